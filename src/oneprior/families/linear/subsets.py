@@ -1,0 +1,85 @@
+"""What one prior and one rule say of every subset of a regression's columns."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from oneprior.estimate import Estimate
+from oneprior.numerics import Floats, Ints
+
+
+class Coordinates(NamedTuple):
+    """From the scaled coefficients θ that the subsets share to the intercept and the slopes.
+
+    Those are `origin + unit * matrix @ θ`. An intercept that is not among the θ also has
+    independent noise, whose variance is `intercept_variance` times σ².
+    """
+
+    origin: Floats
+    matrix: Floats
+    unit: float
+    intercept_variance: float
+
+
+class Subsets(ABC):
+    """Evidence and posteriors of all subsets, through two numbers for each.
+
+    Those are its `size` in columns and its `signal`, the explained sum of squares over the
+    residual one, in a least-squares problem called a sheet. A sheet is a triangle whose last
+    column is the response, of length 1. The first sheet gives the posterior. If there is a
+    second, it is the prior, and the evidence also has the factor √(det second / det first)
+    over the subset's columns.
+
+    Given σ² and a shrinkage s, a subset's θ is normal around s times the least-squares solution,
+    with s σ² times the least-squares covariance.
+    """
+
+    n: int
+    sheets: Floats
+    floors: Floats  # as in Scatter, for the columns of the first sheet
+    fixed: int  # leading columns that are in every subset
+    largest: int  # the most columns that a subset may have
+    coordinates: Coordinates
+    baseline: str | None = None
+    unbounded = False  # whether all the columns together have infinite evidence
+
+    @abstractmethod
+    def log_evidence(self, sizes: Ints, signals: Floats) -> Floats:
+        """Each sheet's share of the log evidence, indexed [sheet, size, signal]."""
+
+    def error(self, sizes: Ints, signals: Floats) -> float:
+        """The largest numerical error of `log_evidence` at these points."""
+        return 0.0
+
+    @abstractmethod
+    def moments(self, sizes: Ints, signals: Floats) -> Floats:
+        """Posterior means of 1 − s, (1 − s)², s σ² and σ², indexed [which, size, signal].
+
+        The last two may be anything finite where the degrees of freedom are 2 or fewer.
+        """
+
+    @abstractmethod
+    def degrees(self, sizes: Ints) -> Floats:
+        """The degrees of freedom of the Student t posterior, given s."""
+
+    @abstractmethod
+    def given(self, sizes: Ints, signals: Floats, uniforms: Floats) -> tuple[Floats, Floats]:
+        """For each subset, the s at a posterior quantile, and then the squared scale of σ."""
+
+    @property
+    def signals(self) -> Floats:
+        """The signal of all the columns in each sheet, which no subset exceeds."""
+        residuals = np.maximum(abs(self.sheets[:, -1, -1]), self.floors[-1])
+        return np.square(self.sheets[:, :-1, -1]).sum(axis=1) / residuals**2
+
+    def evidence(self) -> Estimate:
+        """The evidence of all the columns together."""
+        size = np.array([self.sheets.shape[1] - 1])
+        log = np.trace(self.log_evidence(size, self.signals)[:, 0])
+        if len(self.sheets) == 2:
+            posterior, prior = (abs(np.diag(sheet)[:-1]) for sheet in self.sheets)
+            log += np.log(prior / posterior).sum()
+        error = self.error(size, self.signals)
+        method = "quadrature" if error else "closed form"
+        return Estimate(float(log), error, method, baseline=self.baseline)

@@ -1,0 +1,121 @@
+"""Regression under a g-prior or a mixture of them."""
+
+import numpy as np
+
+from oneprior.errors import OnePriorError
+from oneprior.families.linear.g_law import g_law
+from oneprior.families.linear.scatter import Scatter
+from oneprior.families.linear.subsets import Coordinates, Subsets
+from oneprior.numerics import Floats, Ints
+from oneprior.numerics.logspace import log_dot, log_sum
+from oneprior.priors.zellner import GPrior, ProjectedGPrior, Zellner, ZellnerMixture
+from oneprior.rules import JEFFREYS, KL, Rule
+
+Stated = GPrior | ZellnerMixture
+
+
+def restrict(prior: Zellner, dropped: int, rule: Rule) -> Zellner:
+    """The prior of a submodel whose column space has this many fewer dimensions."""
+    if rule not in (JEFFREYS, KL):
+        raise OnePriorError(
+            f"Under {rule}, a g-prior leaves each submodel a different improper prior on sigma, "
+            'so every Bayes factor would hang on an arbitrary constant. Use rule="jeffreys" or '
+            '"kl", or a proper NormalInverseGamma prior.'
+        )
+    stated, before = _parts(prior)
+    return ProjectedGPrior(stated, before + dropped) if rule == KL and dropped else prior
+
+
+def _parts(prior: Zellner) -> tuple[Stated, int]:
+    """The stated prior, and the dimensions that projection has dropped since."""
+    if isinstance(prior, ProjectedGPrior):
+        return prior.stated, prior.dropped
+    assert isinstance(prior, Stated)
+    return prior, 0
+
+
+class ZellnerSubsets(Subsets):
+    """Given g, k columns with signal F have a Bayes factor, against the intercept alone, of
+
+    (1 + g)^(−k/2) · ((1 + F) / (1 + F / (1 + g)))^((n − 1)/2),
+
+    and the shrinkage is s = g / (1 + g). One factor has k and the other F, so averaging over g
+    for all sizes and signals is a matrix product.
+    """
+
+    baseline = "the intercept-only model"
+    fixed = 0
+
+    def __init__(self, prior: Zellner, scatter: Scatter, rule: Rule) -> None:
+        self.n = scatter.n
+        self._rank = len(scatter.basis(range(len(scatter.means) - 1)))
+        self._stated = _parts(prior)[0]
+        self._dropped = np.array(
+            [_parts(restrict(prior, self._rank - k, rule))[1] for k in range(self._rank + 1)]
+        )
+        lengths, means = scatter.lengths, scatter.means
+        self.sheets = (scatter.factor / lengths)[None]
+        self.floors = scatter.floors / lengths
+        self.largest = min(self._rank, self.n - 2)
+        fixed_g = isinstance(self._stated, GPrior)
+        perfect = abs(self.sheets[0, -1, -1]) <= self.floors[-1]
+        self.unbounded = perfect and not fixed_g and self._rank < self.n - 1
+        self._closed_form = fixed_g and not self._dropped.any()
+        slopes = np.diag(1 / lengths[:-1])
+        self.coordinates = Coordinates(
+            origin=np.append(means[-1], np.zeros(len(slopes))),
+            matrix=np.vstack([-means[:-1] @ slopes, slopes]),
+            unit=lengths[-1],
+            intercept_variance=1 / self.n,
+        )
+
+    def log_evidence(self, sizes: Ints, signals: Floats, fineness: float = 1.0) -> Floats:
+        _, by_size, by_signal = self._integrand(sizes, signals, fineness)
+        logs = log_dot(by_size, by_signal) + (self.n - 1) / 2 * np.log1p(signals)
+        # With no columns, or no residual to tell signal from noise, the data say nothing.
+        logs[(sizes == 0) | (sizes == self.n - 1)] = 0
+        return logs[None]
+
+    def error(self, sizes: Ints, signals: Floats) -> float:
+        if self._closed_form or not sizes.any():
+            return 0.0
+        usual, finer = self.log_evidence(sizes, signals), self.log_evidence(sizes, signals, 1.4)
+        rounding = np.finfo(float).eps * (self.n * np.log1p(signals.max()) + 64)
+        return float(abs(usual - finer).max() + rounding)
+
+    def moments(self, sizes: Ints, signals: Floats) -> Floats:
+        log_g, by_size, by_signal = self._integrand(sizes, signals)
+        log_t = -np.logaddexp(0, log_g)  # t = 1 − s, which keeps its digits when g is huge
+        log_s = log_g + log_t
+        weighted = np.vstack([by_size + f for f in (0, log_t, 2 * log_t, log_s, log_s + log_t)])
+        total, *sums = np.split(log_dot(weighted, by_signal), 5)
+        t, t_squared, s, st = np.exp(sums - total)
+        scale = (1 + signals) * max(self.n - 3, 1)
+        return np.array([t, t_squared, (s + st * signals) / scale, (1 + t * signals) / scale])
+
+    def degrees(self, sizes: Ints) -> Floats:
+        return np.full(len(sizes), self.n - 1.0)
+
+    def given(self, sizes: Ints, signals: Floats, uniforms: Floats) -> tuple[Floats, Floats]:
+        distinct, rows = np.unique(sizes, return_inverse=True)
+        log_g, by_size, by_signal = self._integrand(distinct, signals)
+        logs = by_size[rows] + by_signal
+        below = np.exp(logs - log_sum(logs)[:, None]).cumsum(axis=1)[:, :-1]
+        g = np.exp(log_g[(below < uniforms[:, None]).sum(axis=1)])
+        return g / (1 + g), (1 + signals / (1 + g)) / (1 + signals) / (self.n - 1)
+
+    def _integrand(
+        self, sizes: Ints, signals: Floats, fineness: float = 1.0
+    ) -> tuple[Floats, Floats, Floats]:
+        """Nodes in log g, and the logs of the two factors there, the prior's weight included."""
+        log_g, log_weights = g_law(
+            self._stated,
+            self.n,
+            self._dropped[sizes],
+            rank=int((self._dropped[sizes] + sizes).max()),
+            signal=self.signals[0],
+            fineness=fineness,
+        )
+        log_1p_g = np.logaddexp(0, log_g)
+        by_signal = -(self.n - 1) / 2 * np.log1p(np.outer(signals, np.exp(-log_1p_g)))
+        return log_g, log_weights - np.outer(sizes / 2, log_1p_g), by_signal

@@ -1,0 +1,7 @@
+"""Numerical methods that know nothing of models."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]

@@ -1,0 +1,52 @@
+"""A pass for the mean and covariance of the coefficients, averaged over every subset."""
+
+import numpy as np
+
+from oneprior.numerics import Floats, Ints
+from oneprior.search.kernel import TINY, Nodes, Table
+from oneprior.search.walk import PADDING, Visitor, Walk
+
+
+class Average(Visitor):
+    """Walks at once, for the posterior mean, a root of the covariance, and the mean of σ².
+
+    The covariance is rootᵀ root. Keeping it so means that the variance of a prediction is a sum
+    of squares, which stays accurate when collinear coefficients have huge opposing errors.
+    """
+
+    label = "Averaging coefficients"
+
+    def __init__(
+        self, walk: Walk, scores: Table, log_priors: Floats, log_total: float, expectations: Table
+    ) -> None:
+        self._walk, self._weights = walk, (scores, log_priors, log_total, expectations)
+        sums, *rows = walk.visit(self)
+        pivots = np.diag(np.array(rows))
+        unit = np.triu(rows, 1) + np.eye(len(rows))
+        self.mean = unit[0, :1:-1]
+        self.root = (np.sqrt(pivots / pivots[0])[:, None] * unit)[1:, :1:-1]
+        self.variance = float(sums[1] / pivots[0])
+
+    def leaves(self, parents: Nodes, index: Ints) -> Floats:
+        walk = self._walk
+        nodes = walk.nodes(walk.tail, min(walk.group, len(index)) << walk.depth)
+        averages = self.blank(walk.tail, len(index))
+        moments = np.empty((*averages.shape[:2], len(nodes.masks)))
+        walk.kernel.average_leaves(
+            parents, index, nodes, walk.tree, walk.tail, walk.group, *self._weights, moments, averages
+        )
+        return averages
+
+    def blank(self, level: int, count: int) -> Floats:
+        order = self._walk.order(level) + 1
+        moments = np.zeros((order + 1, order, count))
+        moments[np.arange(order) + 1, np.arange(order)] = TINY
+        return moments
+
+    def merge(self, children: Nodes, level: int, alive: Ints, values: Floats) -> Floats:
+        count = (len(children.masks) - PADDING) // 2
+        moments = self.blank(level, len(children.masks))
+        lanes = slice(0, 2 * count) if len(alive) == 2 * count else alive
+        moments[: values.shape[0], : values.shape[1], lanes] = values
+        self._walk.kernel.fold(children, count, self._walk.tree, level, level + 1, moments)
+        return moments[..., :count]

@@ -1,0 +1,74 @@
+"""The kernel as machine code. Importing this module loads Numba."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import intrinsic, overload, register_jitable
+
+from oneprior.search import kernel, lanes
+
+# Without reference counts, a view of an array costs nothing; the kernel allocates none.
+OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
+INNER = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+@intrinsic
+def _count_ones(_: Any, bits: Any) -> Any:
+    return bits(bits), lambda _context, builder, _signature, values: builder.ctpop(*values)
+
+
+@intrinsic
+def _to_bits(_: Any, value: Any) -> Any:
+    return numba.int64(numba.float64), _reinterpret
+
+
+@intrinsic
+def _from_bits(_: Any, bits: Any) -> Any:
+    return numba.float64(numba.int64), _reinterpret
+
+
+def _reinterpret(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.bitcast(*values, context.get_value_type(signature.return_type))
+
+
+# Unsigned indices spare the test for negative ones, which would stop vectorisation.
+SCALAR: dict[Callable[..., Any], Callable[..., Any]] = {
+    lanes.span: lambda start, stop: range(np.uint64(start), np.uint64(stop)),
+    lanes.shifted: lambda lane, by: lane + np.uint64(by),
+    lanes.pick: lambda condition, yes, no: yes if condition else no,
+    lanes.as_index: lambda value: np.uint64(value),
+    lanes.as_bits: lambda value: _to_bits(value),
+    lanes.as_float: lambda bits: _from_bits(bits),
+    lanes.ones_in: lambda bits: _count_ones(bits),
+    lanes.highest: lambda so_far, value: max(so_far, value),
+    lanes.total: lambda so_far, value: so_far + value,
+}
+
+
+def _register(name: Callable[..., Any], scalar: Callable[..., Any]) -> None:
+    # Only the running sum may be reordered: the kernel's rounding tricks would not survive it.
+    options = {**INNER, "fastmath": {"reassoc"}} if name is lanes.total else INNER
+    overload(name, jit_options=options, strict=False)(lambda *_: scalar)
+
+
+def _compile(function: Callable[..., Any]) -> Any:
+    try:
+        return numba.njit(function, nogil=True, cache=True, **OPTIONS)
+    except RuntimeError:  # nowhere to write the cache
+        return numba.njit(function, nogil=True, **OPTIONS)
+
+
+for _name, _scalar in SCALAR.items():
+    _register(_name, _scalar)
+for _, _function in inspect.getmembers(kernel, inspect.isfunction):
+    if _function.__module__ == kernel.__name__:
+        register_jitable(**INNER)(_function)
+
+grow = _compile(kernel.grow)
+tally = _compile(kernel.tally)
+fold = _compile(kernel.fold)
+weigh_leaves = _compile(kernel.weigh_leaves)
+average_leaves = _compile(kernel.average_leaves)

@@ -1,0 +1,181 @@
+"""Down the tree of subsets and up again, in pieces that fit in cache.
+
+The first levels, the head, are walked here one at a time, and lanes that are no longer admissible
+drop out. The last few, the tail, are left to the kernel in one call. What is made of the leaves
+is up to a `Visitor`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from importlib import import_module
+from threading import Event
+from typing import Self, TypeVar
+
+import numpy as np
+
+from oneprior.numerics import Floats, Ints
+from oneprior.search import kernel, parallel
+from oneprior.search.kernel import DEAD, TINY, Nodes, Tree
+from oneprior.search.space import Space
+
+COMPILE_ABOVE = 2**17  # models; NumPy is done with fewer before Numba has loaded
+COMPILE_WIDTH = 100  # columns; NumPy makes a call for each pair of them
+TASK_LEAVES = 2**22
+CALL_LEAVES = 2**19
+GROUP_LEAVES = 2**12
+NUMPY_LEAVES = 2**15
+LEVEL_CELLS = 2**20  # in the triangles of one level of the head
+TAIL_LEVELS, TAIL_COLUMNS = 8, 16
+PADDING = 24  # lanes, so that the rows of an array do not compete for the same cache sets
+
+
+class Visitor(ABC):
+    """Turns leaves into a value for each node, with the lanes on the last axis."""
+
+    label: str
+
+    @abstractmethod
+    def leaves(self, parents: Nodes, index: Ints) -> Floats:
+        """The values of these nodes, which are where the tail starts."""
+
+    @abstractmethod
+    def blank(self, level: int, count: int) -> Floats:
+        """The values of nodes with no admissible leaves."""
+
+    @abstractmethod
+    def merge(self, children: Nodes, level: int, alive: Ints, values: Floats) -> Floats:
+        """The values of the nodes at this level, from those of their admissible children."""
+
+    def fork(self) -> Self:
+        """A visitor for one task, which may run beside others."""
+        return self
+
+    def join(self, fork: Self) -> None:  # noqa: B027
+        """Take in what a fork found."""
+
+
+V = TypeVar("V", bound=Visitor)
+
+
+class Walk:
+    """A space of subsets, and the least-squares problems to solve for each."""
+
+    def __init__(self, space: Space, sheets: Floats, floors: Floats, threads: int) -> None:
+        self.space, self.threads = space, threads
+        earlier = (1 << np.arange(space.levels)) - 1
+        self.tree = Tree(
+            edges=np.cumsum([0, *space.widths], dtype=np.int64),
+            needs=np.array(space.below, dtype=np.int64) & earlier,
+            needed_by=np.array([1, *space.above[1:]], dtype=np.int64),
+            floors=floors**2,
+            largest=int(space.largest),
+        )
+        self._sheets = sheets
+        self.models = space.count(space.levels)
+        compiled = self.models > COMPILE_ABOVE or self.order(1) > COMPILE_WIDTH
+        self.kernel = import_module("oneprior.search.compiled") if compiled else kernel
+        self.tail = self._tail_start() if compiled else space.levels
+        self.depth = space.levels - self.tail
+        self.group = GROUP_LEAVES >> self.depth if compiled else NUMPY_LEAVES
+        self._call_lanes = CALL_LEAVES >> self.depth if compiled else NUMPY_LEAVES
+
+    def order(self, level: int) -> int:
+        """The columns that remain at this level, the response included."""
+        return sum(self.space.widths[level:]) + 1
+
+    def nodes(self, level: int, lanes: int) -> Nodes:
+        """Room for this many lanes of the triangles of a level."""
+        lanes, order = lanes + PADDING, self.order(level)
+        return Nodes(
+            factors=np.empty((len(self._sheets), order, order, lanes)),
+            masks=np.empty(lanes, dtype=np.int64),
+            sizes=np.empty(lanes, dtype=np.int64),
+            offsets=np.empty(lanes),
+            work=np.empty((3, lanes)),
+            cells=np.empty(lanes, dtype=np.int64),
+        )
+
+    def leaf_masks(self, masks: Ints, leaves: Ints) -> Ints:
+        """The subsets at these places among the leaves of parents with these masks."""
+        start = leaves // (self.group << self.depth) * self.group
+        count = np.minimum(self.group, len(masks) - start)
+        excluded, parent = np.divmod(leaves - (start << self.depth), count)
+        return masks[start + parent] | (~excluded & (1 << self.depth) - 1) << self.tail
+
+    def visit(self, visitor: V) -> Floats:
+        """The value of the root.
+
+        The tasks do not depend on the number of threads and are collected in order, so neither
+        does the answer, to the last bit.
+        """
+        tasks = max(1, self.models // TASK_LEAVES)
+        split = next((i for i in range(self.tail) if self.space.count(i) >= tasks), self.tail)
+
+        def share_out(parents: Nodes, index: Ints) -> Floats:
+            def work(part: Ints, stopped: Event) -> tuple[V, Floats]:
+                fork = visitor.fork()
+
+                def leaves(nodes: Nodes, lanes: Ints) -> Floats:
+                    if stopped.is_set():
+                        raise CancelledError
+                    return fork.leaves(nodes, lanes)
+
+                return fork, self._descend(parents, part, split, self.tail, fork, leaves)
+
+            def collect(result: tuple[V, Floats]) -> None:
+                visitor.join(result[0])
+                values.append(result[1])
+
+            values: list[Floats] = []
+            parts = np.array_split(index, min(tasks, len(index)))
+            parallel.run(work, parts, collect, threads=self.threads, label=visitor.label)
+            return np.concatenate(values, axis=-1)
+
+        root, first = self._root(), np.zeros(1, dtype=np.int64)
+        return self._descend(root, first, 0, split, visitor, share_out, bounded=False)[..., 0]
+
+    def _descend(
+        self,
+        parents: Nodes,
+        index: Ints,
+        level: int,
+        stop: int,
+        visitor: Visitor,
+        finish: Callable[[Nodes, Ints], Floats],
+        bounded: bool = True,
+    ) -> Floats:
+        if not len(index):
+            return visitor.blank(level, 0)
+        most = max(1, min(self._call_lanes, LEVEL_CELLS // self.order(level) ** 2))
+        if bounded and len(index) > most:
+            parts = np.array_split(index, -(-len(index) // most))
+            values = [self._descend(parents, p, level, stop, visitor, finish) for p in parts]
+            return np.concatenate(values, axis=-1)
+        if level == stop:
+            return finish(parents, index)
+        children = self.nodes(level, 2 * len(index))
+        self.kernel.grow(parents, index, children, self.tree, level, level + 1)
+        alive = np.flatnonzero(children.offsets[: 2 * len(index)] > DEAD / 2)
+        below = self._descend(children, alive, level + 1, stop, visitor, finish, bounded)
+        return visitor.merge(children, level, alive, below)
+
+    def _root(self) -> Nodes:
+        root = self.nodes(0, 1)
+        for factor, sheet in zip(root.factors, self._sheets, strict=True):
+            pivots = np.diag(sheet)
+            pivots = np.where(pivots**2 > TINY, pivots, TINY**0.5)
+            factor[..., 0] = sheet / pivots[:, None]
+            np.fill_diagonal(factor[..., 0], pivots**2)
+        root.masks[0], root.sizes[0], root.offsets[0] = 1, 0, 0.0
+        return root
+
+    def _tail_start(self) -> int:
+        """The tail visits inadmissible leaves too, so it is short where those are most."""
+        levels = self.space.levels
+        return next(
+            level
+            for level in range(max(levels - TAIL_LEVELS, 0), levels + 1)
+            if self.order(level) <= TAIL_COLUMNS
+            and self.space.count(level) << (levels - level) <= 8 * self.models
+        )
