@@ -165,7 +165,7 @@ def compare(
     >>> full = op.Model(op.families.Linear({"x": [1, 2, 3, 4, 5, 6]}), op.priors.GPrior())
     >>> models = {"slope": full, "level": full.restrict(op.Keep([]), rule="jeffreys")}
     >>> op.compare(models, [1.1, 1.9, 3.2, 3.9, 5.2, 5.8]).bayes_factor("slope", "level")
-    42.94
+    43.48
     """
     if not isinstance(models, Mapping) or not all(isinstance(m, Model) for m in models.values()):
         raise OnePriorError('Give the models as a dict of Models: {"name": model, ...}.')

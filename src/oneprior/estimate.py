@@ -15,7 +15,7 @@ class Estimate:
     that the evidence is relative to.
 
     >>> Estimate(1350.990494)
-    5.338e+586
+    5.342e+586
     >>> Estimate(2.0, error=0.03) / Estimate(1.0, error=0.04)
     2.718 +/- 5%
     """

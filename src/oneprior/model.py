@@ -25,7 +25,7 @@ class Model:
     >>> small.prior
     GPrior(g=6)
     >>> small.evidence([1.1, 1.9, 3.2, 3.9, 5.2, 5.8])
-    42.94 relative to the intercept-only model
+    43.48 relative to the intercept-only model
     """
 
     family: Family

@@ -4,7 +4,7 @@ import numpy as np
 
 from oneprior.numerics import Floats, Ints
 from oneprior.search.kernel import TINY, Nodes, Table
-from oneprior.search.walk import PADDING, Visitor, Walk
+from oneprior.search.walk import Visitor, Walk
 
 
 class Average(Visitor):
@@ -17,9 +17,19 @@ class Average(Visitor):
     label = "Averaging coefficients"
 
     def __init__(
-        self, walk: Walk, scores: Table, log_priors: Floats, log_total: float, expectations: Table
+        self,
+        walk: Walk,
+        scores: Table,
+        log_priors: Floats,
+        log_total: float,
+        shrinkage: Table,
+        degrees: Floats,
     ) -> None:
-        self._walk, self._weights = walk, (scores, log_priors, log_total, expectations)
+        # With 2 degrees of freedom or fewer, σ² has no mean; the coefficients still have theirs.
+        self.finite = bool(degrees[walk.space.sizes].min() > 2)
+        inverse_degrees = 1 / np.where(degrees > 2, degrees - 2, 1)
+        self._walk = walk
+        self._posterior = (scores, log_priors, log_total, shrinkage, inverse_degrees)
         sums, *rows = walk.visit(self)
         pivots = np.diag(np.array(rows))
         unit = np.triu(rows, 1) + np.eye(len(rows))
@@ -29,12 +39,10 @@ class Average(Visitor):
 
     def leaves(self, parents: Nodes, index: Ints) -> Floats:
         walk = self._walk
-        nodes = walk.nodes(walk.tail, min(walk.group, len(index)) << walk.depth)
-        averages = self.blank(walk.tail, len(index))
-        moments = np.empty((*averages.shape[:2], len(nodes.masks)))
-        walk.kernel.average_leaves(
-            parents, index, nodes, walk.tree, walk.tail, walk.group, *self._weights, moments, averages
-        )
+        nodes, averages = walk.tail_nodes(), self.blank(walk.tail, len(index))
+        moments = walk.scratch("moments", (*averages.shape[:2], len(nodes.masks)))
+        place = (parents, index, nodes, walk.tree, walk.tail, walk.group)
+        walk.kernel.average_leaves(*place, *self._posterior, moments, averages)
         return averages
 
     def blank(self, level: int, count: int) -> Floats:
@@ -43,9 +51,8 @@ class Average(Visitor):
         moments[np.arange(order) + 1, np.arange(order)] = TINY
         return moments
 
-    def merge(self, children: Nodes, level: int, alive: Ints, values: Floats) -> Floats:
-        count = (len(children.masks) - PADDING) // 2
-        moments = self.blank(level, len(children.masks))
+    def merge(self, children: Nodes, count: int, level: int, alive: Ints, values: Floats) -> Floats:
+        moments = self.blank(level, 2 * count)
         lanes = slice(0, 2 * count) if len(alive) == 2 * count else alive
         moments[: values.shape[0], : values.shape[1], lanes] = values
         self._walk.kernel.fold(children, count, self._walk.tree, level, level + 1, moments)

@@ -2,17 +2,22 @@
 
 import inspect
 from collections.abc import Callable
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, overload
 
 from oneprior.search import kernel, lanes
 
 # Without reference counts, a view of an array costs nothing; the kernel allocates none.
-OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
-INNER = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+}
 
 
 @intrinsic
@@ -48,27 +53,29 @@ SCALAR: dict[Callable[..., Any], Callable[..., Any]] = {
 }
 
 
-def _register(name: Callable[..., Any], scalar: Callable[..., Any]) -> None:
+def _register(operation: Callable[..., Any], scalar: Callable[..., Any]) -> None:
     # Only the running sum may be reordered: the kernel's rounding tricks would not survive it.
-    options = {**INNER, "fastmath": {"reassoc"}} if name is lanes.total else INNER
-    overload(name, jit_options=options, strict=False)(lambda *_: scalar)
+    options = {**OPTIONS, "fastmath": {"reassoc"}} if operation is lanes.total else OPTIONS
+    overload(operation, jit_options=options, strict=False)(lambda *_: scalar)
 
 
-def _compile(function: Callable[..., Any]) -> Any:
+def _compile(function: Callable[..., Any], namespace: dict[str, Any]) -> Any:
+    """The function compiled, with its calls going to the compiled functions in the namespace."""
+    twin = FunctionType(function.__code__, namespace, function.__name__)
     try:
-        return numba.njit(function, nogil=True, cache=True, **OPTIONS)
+        return numba.njit(twin, nogil=True, cache=True, **OPTIONS)
     except RuntimeError:  # nowhere to write the cache
-        return numba.njit(function, nogil=True, **OPTIONS)
+        return numba.njit(twin, nogil=True, **OPTIONS)
 
 
-for _name, _scalar in SCALAR.items():
-    _register(_name, _scalar)
-for _, _function in inspect.getmembers(kernel, inspect.isfunction):
-    if _function.__module__ == kernel.__name__:
-        register_jitable(**INNER)(_function)
+def _compile_kernel() -> SimpleNamespace:
+    for operation, scalar in SCALAR.items():
+        _register(operation, scalar)
+    namespace = dict(vars(kernel))
+    for name, function in inspect.getmembers(kernel, inspect.isfunction):
+        if function.__module__ == kernel.__name__:
+            namespace[name] = _compile(function, namespace)
+    return SimpleNamespace(**namespace)
 
-grow = _compile(kernel.grow)
-tally = _compile(kernel.tally)
-fold = _compile(kernel.fold)
-weigh_leaves = _compile(kernel.weigh_leaves)
-average_leaves = _compile(kernel.average_leaves)
+
+KERNEL = _compile_kernel()

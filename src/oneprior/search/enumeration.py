@@ -26,7 +26,11 @@ class Enumeration:
         sizes, signal = np.array(space.sizes), float(subsets.signals.max())
         self._range = (sizes, sum(space.widths), signal, subsets.n)
         self._scores, error = tabulate(subsets.log_evidence, *self._range)
-        self.error = error + subsets.error(sizes, np.expm1(np.linspace(0, np.log1p(signal), 5)))
+        probes = np.expm1(np.linspace(0, np.log1p(signal), 5))
+        self.error = error + max(subsets.error(sizes, probes), subsets.rounding)
+        # Weights relative to the fullest model's keep the digits of the probabilities that matter.
+        self.log_unit = float(np.trace(subsets.log_evidence(sizes[-1:], subsets.signals)[:, 0]))
+        self._scores.coefficients[0, :, -1] -= self.log_unit
         # Indexed by the bits in a mask, of which the first is always set.
         self._log_priors = np.append(0, model_prior.log_probabilities(len(space.free)))
         self.posterior = Survey(self._walk, self._scores, self._log_priors, top)
@@ -58,20 +62,17 @@ class Enumeration:
     @cached_property
     def largest(self) -> int:
         """The model with the most terms, and of several such the best."""
-        if self.space.levels and self.models == self._walk.models and self._fits_whole():
+        if not self.collinear and sum(self.space.widths) <= self.space.largest:
             return (1 << self.space.levels) - 1
-        outweigh = 1e9 * np.arange(self.space.levels + 1)
+        outweigh = 1e9 * np.arange(self.space.levels + 1, dtype=np.float64)
         return int(Survey(self._walk, self._scores, outweigh, top=1).masks[0])
-
-    def _fits_whole(self) -> bool:
-        return sum(self.space.widths) <= self.space.largest
 
     @cached_property
     def average(self) -> Average:
-        expectations, _ = tabulate(self.subsets.moments, *self._range, relative=True)
-        return Average(
-            self._walk, self._scores, self._log_priors, self.posterior.log_total, expectations
-        )
+        shrinkage, _ = tabulate(self.subsets.shrinkage, *self._range, relative=True)
+        degrees = self.subsets.degrees(np.arange(sum(self.space.widths) + 1))
+        weights = (self._scores, self._log_priors, self.posterior.log_total)
+        return Average(self._walk, *weights, shrinkage, degrees)
 
     def sample(self, size: int, rng: np.random.Generator) -> Ints:
         """About `size` subsets from the posterior, in random order."""

@@ -28,6 +28,7 @@ from oneprior.search.lanes import (
 
 DEAD = -1e15  # the log weight of a subset that is not admissible
 TINY = 1e-100  # stands for zero on a diagonal, so that nothing divides by zero
+ZERO: Any = np.int64(0)  # for a literal 0, Numba would compile a callee again
 DEGREE = 7  # of a table's polynomials
 LOG_2 = math.log(2)
 ROUNDER = 1.5 * 2**52  # adding this leaves the nearest integer in the low bits
@@ -42,7 +43,7 @@ class Tree(NamedTuple):
     edges: Ints  # each term's first column, and then the response's
     needs: Ints  # the earlier terms that a term cannot enter without
     needed_by: Ints  # the terms that it cannot be left out of
-    floors: Floats  # a column's D at or below which it is collinear
+    floors: Floats  # a column's D at or below which it is collinear, or 0 if it never is
     largest: int  # the most columns in a subset
 
 
@@ -91,24 +92,23 @@ def _branch(nodes: Nodes, count: int, tree: Tree, term: int) -> None:
     first, end = tree.edges[term] - base, tree.edges[term + 1] - base
     masks, sizes, offsets, work = nodes.masks, nodes.sizes, nodes.offsets, nodes.work
 
-    needs, needed_by, largest = tree.needs[term], tree.needed_by[term], tree.largest
     for lane in span(0, count):
-        twin = shifted(lane, count)
-        masks[twin] = masks[lane]
-        masks[lane] |= 1 << term
-    for lane in span(0, count):
-        twin = shifted(lane, count)
-        sizes[twin] = sizes[lane]
-        sizes[lane] += end - first
-    for lane in span(0, count):
-        mask, offset = masks[shifted(lane, count)], offsets[lane]
-        offsets[shifted(lane, count)] = pick(mask & needed_by == 0, offset, DEAD)
-        offsets[lane] = pick((mask & needs == needs) & (sizes[lane] <= largest), offset, DEAD)
+        twin, mask, size = shifted(lane, count), masks[lane], sizes[lane]
+        masks[twin], sizes[twin], offsets[twin] = mask, size, offsets[lane]
+        masks[lane], sizes[lane] = mask | 1 << term, size + (end - first)
 
+    needs, needed_by, largest = tree.needs[term], tree.needed_by[term], tree.largest
+    if needs or needed_by or base + end > largest:
+        for lane in span(0, count):
+            twin = shifted(lane, count)
+            allowed = (masks[twin] & needs == needs) & (sizes[lane] <= largest)
+            offsets[lane] = pick(allowed, offsets[lane], DEAD)
+            offsets[twin] = pick(masks[twin] & needed_by == 0, offsets[twin], DEAD)
     for j in range(first, end):
         pivots, floor = nodes.factors[0, j, j], tree.floors[base + j]
-        for lane in span(0, count):
-            offsets[lane] = pick(pivots[lane] > floor, offsets[lane], DEAD)
+        if floor:
+            for lane in span(0, count):
+                offsets[lane] = pick(pivots[lane] > floor, offsets[lane], DEAD)
         if len(nodes.factors) == 2:
             for lane in span(0, count):
                 offsets[lane] += np.log(nodes.factors[1, j, j, lane] / pivots[lane]) / 2
@@ -125,7 +125,9 @@ def _branch(nodes: Nodes, count: int, tree: Tree, term: int) -> None:
             _absorb(factor, j, end, order, count, count, work)
 
 
-def _absorb(factor: Floats, j: int, first: int, end: int, count: int, to: int, work: Floats) -> None:
+def _absorb(
+    factor: Floats, j: int, first: int, end: int, count: int, to: int, work: Floats
+) -> None:
     """Add row j of the twin lanes, weighted by work[0], to the triangles `to` lanes along.
 
     These are Givens rotations without square roots. They only ever add to D, so a residual sum
@@ -173,10 +175,12 @@ def _look_up(nodes: Nodes, count: int, table: Table, function: int, sums: Floats
     coefficients, places = table.coefficients[function], nodes.work[0]
     for lane in span(0, count):
         cell = as_index(table.starts[as_index(nodes.sizes[lane])] + nodes.cells[lane])
-        value = coefficients[cell, 0]
-        for power in range(1, DEGREE + 1):
-            value = value * places[lane] + coefficients[cell, power]
-        sums[lane] += value
+        # Odd and even powers go side by side, as neither need wait for the other.
+        odd, even, x = coefficients[cell, 0], coefficients[cell, 1], places[lane]
+        for k in range(2, DEGREE, 2):
+            odd = odd * (x * x) + coefficients[cell, k]
+            even = even * (x * x) + coefficients[cell, k + 1]
+        sums[lane] += odd * x + even
 
 
 def _weigh(nodes: Nodes, count: int, scores: Table, log_priors: Floats) -> None:
@@ -278,7 +282,10 @@ def fold(nodes: Nodes, count: int, tree: Tree, level: int, stop: int, moments: F
     base = tree.edges[-1] + 1 - order
     for term in range(stop - 1, level - 1, -1):
         half = count << (term - level)
-        known, end = order - (tree.edges[term + 1] - base) + 1, order - (tree.edges[term] - base) + 1
+        known, end = (
+            order - (tree.edges[term + 1] - base) + 1,
+            order - (tree.edges[term] - base) + 1,
+        )
         for q in range(known, end):
             _back_substitute(factor, order - q, tree.floors[base + order - q], half, moments, work)
         for j in range(known):
@@ -289,7 +296,7 @@ def fold(nodes: Nodes, count: int, tree: Tree, level: int, stop: int, moments: F
             for q in span(known, end):
                 for lane in span(half, 2 * half):
                     triangle[j, q, lane] = 0.0
-            _absorb(triangle, j, j, end, half, 0 * half, work)
+            _absorb(triangle, j, j, end, half, ZERO, work)
         for k in span(0, 2):
             for lane in span(0, half):
                 sums[k, lane] += sums[k, shifted(lane, half)]
@@ -304,12 +311,12 @@ def _back_substitute(
     """
     order, triangle, slope = len(factor), moments[1:], work[0]
     q = order - j
+    # A collinear column has next to no weight, but must be kept out: its row is boundless.
     for lane in span(0, count):
-        triangle[0, q, lane] = 0.0
-        triangle[q, q, lane] = moments[0, 0, lane] / factor[j, j, lane] + TINY
+        triangle[0, q, lane], pivot = 0.0, factor[j, j, lane]
+        triangle[q, q, lane] = pick(pivot > floor, moments[0, 0, lane] / pivot, 0.0) + TINY
     for later in range(1, q):
         for lane in span(0, count):
-            # A collinear column has no weight, but its row may be large enough to overflow.
             slope[lane] = pick(factor[j, j, lane] > floor, -factor[j, order - later, lane], 0.0)
             triangle[later, q, lane] = slope[lane]
         for i in span(0, later):
@@ -327,13 +334,15 @@ def average_leaves(
     scores: Table,
     log_priors: Floats,
     log_total: float,
-    expectations: Table,
+    shrinkage: Table,
+    inverse_degrees: Floats,
     moments: Floats,
     averages: Floats,
 ) -> None:
     """Write the posterior of each parent, as `fold` holds it, into `averages`."""
     stop, order = len(tree.needs), nodes.factors.shape[1]
     weights, means, variances = moments[1, 0], moments[1, 1], moments[2, 1]
+    residuals, scales = nodes.factors[0, -1, -1], nodes.work[0]
     for start in range(0, len(index), group):
         count = min(group, len(index) - start)
         leaves = count << (stop - level)
@@ -342,16 +351,19 @@ def average_leaves(
         _split(nodes.offsets, leaves, log_total + 2 * LOG_2, weights, nodes.cells)
         for lane in span(0, leaves):
             weights[lane] *= 4 * _two_to(nodes.cells[lane])
-            means[lane] = variances[lane] = moments[0, 0, lane] = moments[0, 1, lane] = 0.0
-        _locate(nodes, leaves, 0 * level, expectations)
-        for function, sums in enumerate((means, variances, moments[0, 0], moments[0, 1])):
-            _look_up(nodes, leaves, expectations, function, sums)
+            means[lane] = variances[lane] = 0.0
+        _locate(nodes, leaves, ZERO, shrinkage)
+        for function, sums in enumerate((means, variances)):
+            _look_up(nodes, leaves, shrinkage, function, sums)
         for lane in span(0, leaves):
-            variance = variances[lane] - means[lane] * means[lane]
-            variances[lane] = pick(variance > 0, variance, 0.0) * weights[lane] + TINY
-            means[lane] -= 1
-            moments[0, 0, lane] *= weights[lane]
-            moments[0, 1, lane] *= weights[lane]
+            scales[lane] = weights[lane] * inverse_degrees[as_index(nodes.sizes[lane])]
+        for lane in span(0, leaves):
+            # Given t = 1 − s, the mean of σ² is (RSS + t (1 − RSS)) / (degrees − 2).
+            t, t_squared, rss = means[lane], variances[lane], residuals[lane]
+            moments[0, 0, lane] = scales[lane] * ((1 - t) * rss + (t - t_squared) * (1 - rss))
+            moments[0, 1, lane] = scales[lane] * (rss + t * (1 - rss))
+            variances[lane] = pick(t_squared > t * t, t_squared - t * t, 0.0) * weights[lane] + TINY
+            means[lane] = t - 1
         fold(nodes, count, tree, level, stop, moments)
         for i in range(order + 2):
             for k in span(max(i - 1, 0), order + 1 if i else 2):

@@ -1,18 +1,13 @@
-"""Running tasks on several cores, with progress and a prompt stop."""
+"""Running tasks on several cores, with a prompt stop."""
 
 import os
-import sys
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from numbers import Integral
 from threading import Event
 from typing import TypeVar
 
 from oneprior.errors import OnePriorError
-
-PATIENCE = 0.5  # seconds before a progress bar is worth showing
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -30,32 +25,15 @@ def run(
     work: Callable[[Task, Event], Result],
     tasks: Sequence[Task],
     collect: Callable[[Result], None],
-    *,
     threads: int,
-    label: str,
 ) -> None:
     """Collect the tasks' results in order. The event tells running tasks to give up."""
-    stopped, started, advance = Event(), time.monotonic(), None
-    with ExitStack() as stack:
-        if threads > 1 and len(tasks) > 1:
-            pool = ThreadPoolExecutor(threads)
-            stack.callback(pool.shutdown, cancel_futures=True)
-            stack.callback(stopped.set)
-            results = pool.map(lambda task: work(task, stopped), tasks)
-        else:
-            results = (work(task, stopped) for task in tasks)
-        for done, result in enumerate(results, start=1):
+    stopped = Event()
+    pool = ThreadPoolExecutor(threads)
+    each = pool.map if threads > 1 and len(tasks) > 1 else map
+    try:
+        for result in each(lambda task: work(task, stopped), tasks):
             collect(result)
-            if advance:
-                advance(done)
-            elif time.monotonic() - started > PATIENCE and sys.stderr and sys.stderr.isatty():
-                advance = _progress_bar(stack, label, len(tasks))
-
-
-def _progress_bar(stack: ExitStack, label: str, total: int) -> Callable[[int], None]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-    task = bar.add_task(label, total=total)
-    return lambda done: bar.update(task, completed=done)
+    finally:
+        stopped.set()
+        pool.shutdown(wait=False, cancel_futures=True)

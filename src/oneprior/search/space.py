@@ -1,5 +1,6 @@
 """Which subsets of the terms are models."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
@@ -36,16 +37,15 @@ class Space:
             for level in range(self.levels)
         ]
         self._by_size = cache(self._count_by_size)
-        if self.levels > MOST_TERMS + 1 or self._too_many():
-            raise OnePriorError(
-                f"{len(self.free)} terms have up to 2^{len(self.free)} subsets, and enumeration "
-                f"is limited to 2^{MOST_MODELS_POWER} models and {MOST_TERMS} terms. Leave some "
-                "terms out of the formula, or keep some in every model."
-            )
+        if (models := self.count(self.levels)) > 2**MOST_MODELS_POWER:
+            raise _too_many(f"{len(self.free)} terms make 2^{math.log2(models):.3g} models")
 
     @property
     def levels(self) -> int:
         return len(self.widths)
+
+    def level(self, term: str) -> int:
+        return self._bits[term].bit_length() - 1
 
     def mask(self, terms: Sequence[str]) -> int:
         return sum({1, *(self._bits[term] for term in terms)})
@@ -61,9 +61,6 @@ class Space:
     def count(self, level: int) -> int:
         """The nodes that have decided the levels before this one, collinearity aside."""
         return self._by_size((1 << level) - 2).total() if level else 1
-
-    def _too_many(self) -> bool:
-        return self.count(self.levels) > 2**MOST_MODELS_POWER
 
     def _count_by_size(self, undecided: int) -> Counter[int]:
         """The ways to choose among the undecided levels, by the columns that they add."""
@@ -84,3 +81,16 @@ class Space:
 def free_terms(widths: Mapping[str, int], kept: Sequence[str]) -> list[str]:
     """The terms that are not kept, in the order in which the walk decides them."""
     return sorted((term for term in widths if term not in kept), key=lambda term: -widths[term])
+
+
+def refuse_many_terms(count: int) -> None:
+    """To be called before any work on the data."""
+    if count > MOST_TERMS:
+        raise _too_many(f"{count} terms have 2^{count} subsets")
+
+
+def _too_many(fact: str) -> OnePriorError:
+    return OnePriorError(
+        f"{fact}, and the limit for enumeration is 2^{MOST_MODELS_POWER} models of at most "
+        f"{MOST_TERMS} terms. Leave some terms out of the formula, or keep some in every model."
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from oneprior.numerics import Floats, Ints
 from oneprior.search.kernel import DEAD, Nodes, Table
-from oneprior.search.walk import PADDING, Visitor, Walk
+from oneprior.search.walk import Visitor, Walk
 
 
 class Weigher(Visitor):
@@ -26,25 +26,20 @@ class Weigher(Visitor):
 
     def leaves(self, parents: Nodes, index: Ints) -> Floats:
         walk = self._walk
-        nodes = walk.nodes(walk.tail, min(walk.group, len(index)) << walk.depth)
-        leaves, sums = np.empty(len(index) << walk.depth), np.empty(len(index))
-        self.models += int(
-            walk.kernel.weigh_leaves(
-                *(parents, index, nodes, walk.tree, walk.tail, walk.group),
-                *(self._scores, self._log_priors, self.masses, leaves, sums),
-            )
-        )
+        leaves, sums = walk.scratch("leaves", (len(index) << walk.depth,)), np.empty(len(index))
+        place = (parents, index, walk.tail_nodes(), walk.tree, walk.tail, walk.group)
+        weights = (self._scores, self._log_priors)
+        self.models += int(walk.kernel.weigh_leaves(*place, *weights, self.masses, leaves, sums))
         self._see(parents.masks[index], sums, leaves)
         return sums
 
     def blank(self, level: int, count: int) -> Floats:
         return np.full(count, DEAD)
 
-    def merge(self, children: Nodes, level: int, alive: Ints, values: Floats) -> Floats:
-        count = (len(children.masks) - PADDING) // 2
+    def merge(self, children: Nodes, count: int, level: int, alive: Ints, values: Floats) -> Floats:
         children.offsets[alive] = values
         self._walk.kernel.tally(children, count, level, level + 1, self.masses)
-        return children.offsets[:count]
+        return children.offsets[:count].copy()
 
     def fork(self) -> Self:
         fork = copy.copy(self)
@@ -74,6 +69,9 @@ class Survey(Weigher):
     def _see(self, masks: Ints, sums: Floats, leaves: Floats) -> None:
         if not self._top or sums.max() < self._threshold - 1:
             return
+        if len(self.masks) < self._top <= len(leaves) // 16:  # a bound from a sample is quicker
+            bound = np.partition(leaves[::13], -self._top)[-self._top]
+            self._threshold = max(self._threshold, bound)
         places = np.flatnonzero(leaves >= self._threshold)
         if len(places) > self._top:
             heavy = leaves[places]

@@ -5,11 +5,12 @@ drop out. The last few, the tail, are left to the kernel in one call. What is ma
 is up to a `Visitor`.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from importlib import import_module
-from threading import Event
+from threading import Event, local
 from typing import Self, TypeVar
 
 import numpy as np
@@ -17,17 +18,18 @@ import numpy as np
 from oneprior.numerics import Floats, Ints
 from oneprior.search import kernel, parallel
 from oneprior.search.kernel import DEAD, TINY, Nodes, Tree
+from oneprior.search.progress import progress
 from oneprior.search.space import Space
 
 COMPILE_ABOVE = 2**17  # models; NumPy is done with fewer before Numba has loaded
 COMPILE_WIDTH = 100  # columns; NumPy makes a call for each pair of them
 TASK_LEAVES = 2**22
 CALL_LEAVES = 2**19
-GROUP_LEAVES = 2**12
+GROUP_LEAVES = 2**13
 NUMPY_LEAVES = 2**15
 LEVEL_CELLS = 2**20  # in the triangles of one level of the head
-TAIL_LEVELS, TAIL_COLUMNS = 8, 16
-PADDING = 24  # lanes, so that the rows of an array do not compete for the same cache sets
+TAIL_LEVELS, TAIL_COLUMNS = 9, 16
+PADDING = 72  # lanes, so that the rows of an array do not compete for the same cache sets
 
 
 class Visitor(ABC):
@@ -44,8 +46,8 @@ class Visitor(ABC):
         """The values of nodes with no admissible leaves."""
 
     @abstractmethod
-    def merge(self, children: Nodes, level: int, alive: Ints, values: Floats) -> Floats:
-        """The values of the nodes at this level, from those of their admissible children."""
+    def merge(self, children: Nodes, count: int, level: int, alive: Ints, values: Floats) -> Floats:
+        """The values of `count` nodes at this level, from those of their admissible children."""
 
     def fork(self) -> Self:
         """A visitor for one task, which may run beside others."""
@@ -68,13 +70,13 @@ class Walk:
             edges=np.cumsum([0, *space.widths], dtype=np.int64),
             needs=np.array(space.below, dtype=np.int64) & earlier,
             needed_by=np.array([1, *space.above[1:]], dtype=np.int64),
-            floors=floors**2,
+            floors=_reachable(floors, sheets[0]) ** 2,
             largest=int(space.largest),
         )
-        self._sheets = sheets
+        self._sheets, self._scratch = sheets, local()
         self.models = space.count(space.levels)
         compiled = self.models > COMPILE_ABOVE or self.order(1) > COMPILE_WIDTH
-        self.kernel = import_module("oneprior.search.compiled") if compiled else kernel
+        self.kernel = import_module("oneprior.search.compiled").KERNEL if compiled else kernel
         self.tail = self._tail_start() if compiled else space.levels
         self.depth = space.levels - self.tail
         self.group = GROUP_LEAVES >> self.depth if compiled else NUMPY_LEAVES
@@ -82,19 +84,25 @@ class Walk:
 
     def order(self, level: int) -> int:
         """The columns that remain at this level, the response included."""
-        return sum(self.space.widths[level:]) + 1
+        return sum(self.space.widths[max(level, 0) :]) + 1
 
-    def nodes(self, level: int, lanes: int) -> Nodes:
-        """Room for this many lanes of the triangles of a level."""
+    def scratch(self, name: str, shape: tuple[int, ...]) -> Floats:
+        """An array that this thread reuses: fresh memory would cost as much as the arithmetic."""
+        arrays, size = vars(self._scratch), math.prod(shape)
+        if len(arrays.get(name, ())) < size:
+            arrays[name] = np.empty(size)
+        return arrays[name][:size].reshape(shape)
+
+    def tail_nodes(self) -> Nodes:
+        """Room for one group's leaves."""
+        return self._nodes(self.tail, min(self.group, self.models) << self.depth)
+
+    def _nodes(self, level: int, lanes: int) -> Nodes:
         lanes, order = lanes + PADDING, self.order(level)
-        return Nodes(
-            factors=np.empty((len(self._sheets), order, order, lanes)),
-            masks=np.empty(lanes, dtype=np.int64),
-            sizes=np.empty(lanes, dtype=np.int64),
-            offsets=np.empty(lanes),
-            work=np.empty((3, lanes)),
-            cells=np.empty(lanes, dtype=np.int64),
-        )
+        factors = self.scratch(f"factors {level}", (len(self._sheets), order, order, lanes))
+        rows = self.scratch(f"rows {level}", (7, lanes))
+        masks, sizes, cells = rows[4:].view(np.int64)
+        return Nodes(factors, masks, sizes, offsets=rows[0], work=rows[1:4], cells=cells)
 
     def leaf_masks(self, masks: Ints, leaves: Ints) -> Ints:
         """The subsets at these places among the leaves of parents with these masks."""
@@ -126,14 +134,18 @@ class Walk:
             def collect(result: tuple[V, Floats]) -> None:
                 visitor.join(result[0])
                 values.append(result[1])
+                advance(1 / len(parts))
 
             values: list[Floats] = []
             parts = np.array_split(index, min(tasks, len(index)))
-            parallel.run(work, parts, collect, threads=self.threads, label=visitor.label)
+            parallel.run(work, parts, collect, self.threads)
             return np.concatenate(values, axis=-1)
 
         root, first = self._root(), np.zeros(1, dtype=np.int64)
-        return self._descend(root, first, 0, split, visitor, share_out, bounded=False)[..., 0]
+        with progress(visitor.label) as advance:
+            value = self._descend(root, first, 0, split, visitor, share_out, bounded=False)
+        self._scratch = local()
+        return value[..., 0]
 
     def _descend(
         self,
@@ -154,14 +166,14 @@ class Walk:
             return np.concatenate(values, axis=-1)
         if level == stop:
             return finish(parents, index)
-        children = self.nodes(level, 2 * len(index))
+        children = self._nodes(level, 2 * len(index))
         self.kernel.grow(parents, index, children, self.tree, level, level + 1)
         alive = np.flatnonzero(children.offsets[: 2 * len(index)] > DEAD / 2)
         below = self._descend(children, alive, level + 1, stop, visitor, finish, bounded)
-        return visitor.merge(children, level, alive, below)
+        return visitor.merge(children, len(index), level, alive, below)
 
     def _root(self) -> Nodes:
-        root = self.nodes(0, 1)
+        root = self._nodes(-1, 1)
         for factor, sheet in zip(root.factors, self._sheets, strict=True):
             pivots = np.diag(sheet)
             pivots = np.where(pivots**2 > TINY, pivots, TINY**0.5)
@@ -179,3 +191,9 @@ class Walk:
             if self.order(level) <= TAIL_COLUMNS
             and self.space.count(level) << (levels - level) <= 8 * self.models
         )
+
+
+def _reachable(floors: Floats, sheet: Floats) -> Floats:
+    """The floors, or 0 for a column that is clear of its floor even given all those before it."""
+    clear = np.logical_and.accumulate(abs(np.diag(sheet)) > floors)
+    return np.where(clear, 0.0, floors)

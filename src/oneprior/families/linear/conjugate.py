@@ -82,13 +82,13 @@ class ConjugateSubsets(Subsets):
         prior = log_constant(self._shapes[sizes], before)
         return np.array([posterior - self.n / 2 * math.log(2 * math.pi), -prior])
 
-    def moments(self, sizes: Ints, signals: Floats) -> Floats:
-        excess = self.degrees(sizes) - 2
-        variance = 1 / np.outer(np.where(excess > 0, excess, 1), 1 + signals)
-        return np.array([0 * variance, 0 * variance, variance, variance])
-
     def degrees(self, sizes: Ints) -> Floats:
         return 2 * self._shapes[sizes] + self.n
 
-    def given(self, sizes: Ints, signals: Floats, uniforms: Floats) -> tuple[Floats, Floats]:
-        return np.ones(len(sizes)), 1 / (1 + signals) / self.degrees(sizes)
+    # The imaginary rows have done all the shrinking, so s is 1.
+
+    def shrinkage(self, sizes: Ints, signals: Floats) -> Floats:
+        return np.zeros((2, len(sizes), len(signals)))
+
+    def draw_shrinkage(self, sizes: Ints, signals: Floats, uniforms: Floats) -> Floats:
+        return np.zeros(len(sizes))

@@ -59,6 +59,12 @@ class Linear(Family):
         """The columns that the intercept and the earlier columns do not determine."""
         return self._x.basis(self.columns)
 
+    @property
+    def dependent(self) -> list[str]:
+        """The columns that are not in the basis."""
+        basis = set(self.basis)
+        return [name for name in self.columns if name not in basis]
+
     def keeping(self, terms: Iterable[str]) -> "Linear":
         """The family of these terms alone, in this order."""
         try:
@@ -116,9 +122,8 @@ class Linear(Family):
         if isinstance(prior, NormalInverseGamma):
             return conjugate.ConjugateSubsets(prior, scatter, rule)
         assert isinstance(prior, Zellner)
-        if scatter.constant:
-            name = [*map(repr, self.columns), "the response"][scatter.constant[0]]
-            raise OnePriorError(f"A g-prior needs columns that vary, but {name} is constant.")
+        if scatter.constant[-1]:
+            raise OnePriorError("The response is constant, so a g-prior has no scale to go by.")
         return zellner.ZellnerSubsets(prior, scatter, rule)
 
     def evidence(self, prior: Prior, data: Any) -> Estimate:

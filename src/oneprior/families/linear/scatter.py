@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from oneprior.numerics import Floats
 from oneprior.numerics.triangles import centred_triangle, independent, norms, triangle
@@ -41,8 +42,8 @@ class Scatter:
         return np.maximum(COLLINEAR * self.lengths, ROUNDING * math.sqrt(self.n) * abs(self.means))
 
     @property
-    def constant(self) -> list[int]:
-        return np.flatnonzero(self.lengths <= self.floors).tolist()
+    def constant(self) -> NDArray[np.bool_]:
+        return self.lengths <= self.floors
 
     def basis(self, columns: Sequence[int]) -> list[int]:
         """Those of the columns that the earlier ones and the intercept do not determine."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oneprior.estimate import Estimate
+from oneprior.families.linear.scatter import ROUNDING
 from oneprior.numerics import Floats, Ints
 
 
@@ -32,7 +33,8 @@ class Subsets(ABC):
     over the subset's columns.
 
     Given σ² and a shrinkage s, a subset's θ is normal around s times the least-squares solution,
-    with s σ² times the least-squares covariance.
+    with s σ² times the least-squares covariance. Given s, σ² is 1 − s (1 − RSS) over a
+    chi-squared variable.
     """
 
     n: int
@@ -53,25 +55,32 @@ class Subsets(ABC):
         return 0.0
 
     @abstractmethod
-    def moments(self, sizes: Ints, signals: Floats) -> Floats:
-        """Posterior means of 1 − s, (1 − s)², s σ² and σ², indexed [which, size, signal].
-
-        The last two may be anything finite where the degrees of freedom are 2 or fewer.
-        """
+    def shrinkage(self, sizes: Ints, signals: Floats) -> Floats:
+        """Posterior means of 1 − s and of its square, indexed [which, size, signal]."""
 
     @abstractmethod
     def degrees(self, sizes: Ints) -> Floats:
-        """The degrees of freedom of the Student t posterior, given s."""
+        """The degrees of freedom of that chi-squared variable."""
 
     @abstractmethod
-    def given(self, sizes: Ints, signals: Floats, uniforms: Floats) -> tuple[Floats, Floats]:
-        """For each subset, the s at a posterior quantile, and then the squared scale of σ."""
+    def draw_shrinkage(self, sizes: Ints, signals: Floats, uniforms: Floats) -> Floats:
+        """For each of some subsets, 1 − s at one quantile of its posterior."""
+
+    @property
+    def perfect(self) -> bool:
+        """Whether all the columns together leave no residual."""
+        return bool(abs(self.sheets[0, -1, -1]) <= self.floors[-1])
 
     @property
     def signals(self) -> Floats:
         """The signal of all the columns in each sheet, which no subset exceeds."""
         residuals = np.maximum(abs(self.sheets[:, -1, -1]), self.floors[-1])
         return np.square(self.sheets[:, :-1, -1]).sum(axis=1) / residuals**2
+
+    @property
+    def rounding(self) -> float:
+        """What floating point may add to a log evidence, a multiple of n log(1 + signal)."""
+        return ROUNDING * float(self.n * (1 + np.log1p(self.signals.max())) + 16)
 
     def evidence(self) -> Estimate:
         """The evidence of all the columns together."""

@@ -53,13 +53,13 @@ class ZellnerSubsets(Subsets):
         self._dropped = np.array(
             [_parts(restrict(prior, self._rank - k, rule))[1] for k in range(self._rank + 1)]
         )
-        lengths, means = scatter.lengths, scatter.means
+        # A constant column becomes zero, and so collinear in every subset.
+        lengths, means = np.where(scatter.constant, np.inf, scatter.lengths), scatter.means
         self.sheets = (scatter.factor / lengths)[None]
-        self.floors = scatter.floors / lengths
+        self.floors = np.where(scatter.constant, 1.0, scatter.floors / lengths)
         self.largest = min(self._rank, self.n - 2)
         fixed_g = isinstance(self._stated, GPrior)
-        perfect = abs(self.sheets[0, -1, -1]) <= self.floors[-1]
-        self.unbounded = perfect and not fixed_g and self._rank < self.n - 1
+        self.unbounded = self.perfect and not fixed_g and self._rank < self.n - 1
         self._closed_form = fixed_g and not self._dropped.any()
         slopes = np.diag(1 / lengths[:-1])
         self.coordinates = Coordinates(
@@ -80,29 +80,23 @@ class ZellnerSubsets(Subsets):
         if self._closed_form or not sizes.any():
             return 0.0
         usual, finer = self.log_evidence(sizes, signals), self.log_evidence(sizes, signals, 1.4)
-        rounding = np.finfo(float).eps * (self.n * np.log1p(signals.max()) + 64)
-        return float(abs(usual - finer).max() + rounding)
+        return float(abs(usual - finer).max()) + self.rounding
 
-    def moments(self, sizes: Ints, signals: Floats) -> Floats:
+    def shrinkage(self, sizes: Ints, signals: Floats) -> Floats:
         log_g, by_size, by_signal = self._integrand(sizes, signals)
-        log_t = -np.logaddexp(0, log_g)  # t = 1 − s, which keeps its digits when g is huge
-        log_s = log_g + log_t
-        weighted = np.vstack([by_size + f for f in (0, log_t, 2 * log_t, log_s, log_s + log_t)])
-        total, *sums = np.split(log_dot(weighted, by_signal), 5)
-        t, t_squared, s, st = np.exp(sums - total)
-        scale = (1 + signals) * max(self.n - 3, 1)
-        return np.array([t, t_squared, (s + st * signals) / scale, (1 + t * signals) / scale])
+        weighted = np.vstack([by_size - power * np.logaddexp(0, log_g) for power in range(3)])
+        sums = log_dot(weighted, by_signal).reshape(3, len(sizes), -1)
+        return np.exp(sums[1:] - sums[0])
 
     def degrees(self, sizes: Ints) -> Floats:
         return np.full(len(sizes), self.n - 1.0)
 
-    def given(self, sizes: Ints, signals: Floats, uniforms: Floats) -> tuple[Floats, Floats]:
+    def draw_shrinkage(self, sizes: Ints, signals: Floats, uniforms: Floats) -> Floats:
         distinct, rows = np.unique(sizes, return_inverse=True)
         log_g, by_size, by_signal = self._integrand(distinct, signals)
         logs = by_size[rows] + by_signal
         below = np.exp(logs - log_sum(logs)[:, None]).cumsum(axis=1)[:, :-1]
-        g = np.exp(log_g[(below < uniforms[:, None]).sum(axis=1)])
-        return g / (1 + g), (1 + signals / (1 + g)) / (1 + signals) / (self.n - 1)
+        return 1 / (1 + np.exp(log_g[(below < uniforms[:, None]).sum(axis=1)]))
 
     def _integrand(
         self, sizes: Ints, signals: Floats, fineness: float = 1.0

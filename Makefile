@@ -1,0 +1,24 @@
+PYTHON ?= python3
+
+.PHONY: demo test lint benchmark
+
+demo: .venv-demo/installed
+	.venv-demo/bin/oneprior regression examples/uscrime_log.csv "y ~ ."
+
+test: .venv/installed
+	.venv/bin/pytest -q
+
+lint: .venv/installed
+	.venv/bin/ruff check src tests benchmarks
+	.venv/bin/ruff format --check src tests benchmarks
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+benchmark: .venv/installed
+	.venv/bin/python benchmarks/regression.py
+
+.venv/installed: EXTRAS = [dev]
+%/installed: pyproject.toml
+	$(PYTHON) -m venv $*
+	$*/bin/python -m pip install --quiet --disable-pip-version-check -e ".$(EXTRAS)"
+	touch $@

@@ -1,0 +1,1 @@
+"""Analyses: a data frame in, a Comparison out."""

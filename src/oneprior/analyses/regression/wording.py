@@ -1,0 +1,95 @@
+"""A regression's result in words and tables."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from oneprior.data.design import Design
+from oneprior.errors import listing
+from oneprior.estimate import exp_text
+from oneprior.families.linear.family import INTERCEPT, Linear
+from oneprior.model import Model
+from oneprior.priors import Prior
+from oneprior.rules import Rule
+from oneprior.search.enumeration import Enumeration
+from oneprior.summary import Table, probability_text
+
+
+def model_name(terms: Sequence[str]) -> str:
+    return " + ".join(terms) or "intercept only"
+
+
+def facts(design: Design, prior: Prior, rule: Rule, search: Enumeration) -> list[tuple[str, str]]:
+    kept = f"; each keeps {model_name(search.space.kept)}" if search.space.kept else ""
+    margins = "; interactions only with their margins" if any(search.space.below) else ""
+    return [
+        ("Data", f"{design.n:,} rows, {_count(len(design.terms), 'term')}"),
+        ("Prior", f"{prior!r} on the full model: {prior.describe()}"),
+        ("Rule", f"{rule}: {rule.meaning}"),
+        ("Model prior", str(search.model_prior)),
+        (
+            "Search",
+            f"all {_count(search.models, 'model')}{kept}{margins}; the numerical error of a log "
+            f"Bayes factor is below {10 ** math.ceil(math.log10(2 * search.error + 1e-12)):.0e}",
+        ),
+    ]
+
+
+def notes(design: Design, full: Model, search: Enumeration) -> list[str]:
+    assert isinstance(full.family, Linear)
+    space, found = search.space, []
+    if design.left_out:
+        found.append(
+            f"Every model leaves out {_count(design.left_out, 'row')} with missing values in "
+            f"{listing(design.missing)}."
+        )
+    crowded = design.n - 2 == space.largest < sum(space.widths)
+    if crowded:
+        found.append(
+            f"Subsets of more than {_count(space.largest, 'column')} leave no residual degree of "
+            "freedom and get no weight."
+        )
+    if search.collinear or (space.largest < sum(space.widths) and not crowded):
+        which = "" if crowded else f" (earlier ones determine {listing(full.family.dependent)})"
+        found.append(f"Some columns are collinear{which}. Subsets of deficient rank get no weight.")
+    masses = search.posterior.masses
+    if never := [term for term in space.free if masses[space.level(term), 0] == -np.inf]:
+        found.append(
+            f"No model can hold {listing(never)}: there are too few rows, or an empty cell or a "
+            "kept term makes the columns collinear."
+        )
+    return found
+
+
+def terms_table(
+    design: Design, terms: pd.DataFrame, coefficients: pd.DataFrame, level: float | None
+) -> Table:
+    """A row for each term, and under a term of several columns a row for each."""
+    shown = ["mean", "sd"] if level is None else ["mean", "sd", "lower", "upper"]
+
+    def estimates(column: str) -> list[str]:
+        mean, sd = coefficients.loc[column, ["mean", "sd"]]
+        # Enough digits to show a precise coefficient's uncertainty.
+        digits = 4 if not 0 < sd < abs(mean) / 100 else min(12, 2 + int(math.log10(abs(mean) / sd)))
+        return [
+            f"{coefficients.loc[column, name]:.{4 if name == 'sd' else digits}g}" for name in shown
+        ]
+
+    rows = [[INTERCEPT, "", "", *estimates(INTERCEPT)]]
+    for term, columns in design.terms.items():
+        _, probability, log_factor = terms.loc[term]
+        odds = [probability_text(probability), "" if np.isnan(log_factor) else exp_text(log_factor)]
+        if columns == [term]:
+            rows.append([term, *odds, *estimates(term)])
+        else:
+            rows.append([term, *odds, *[""] * len(shown)])
+            rows.extend([f"  {name}", "", "", *estimates(name)] for name in columns)
+    intervals = "" if level is None else f", with {100 * level:g}% intervals"
+    caption = f"Terms, and their coefficients averaged over the models{intervals}"
+    return Table(caption, ["term", "inclusion", "inclusion BF", *shown], rows)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""From a file and a formula to columns of numbers."""
