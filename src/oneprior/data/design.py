@@ -75,12 +75,14 @@ class Design:
 
     def _series(self, frame: pd.DataFrame, terms: Iterable[Any]) -> dict[str, pd.Series]:
         """The frame's columns that these terms use, by alias."""
-        places = {composed(str(name)): k for k, name in enumerate(frame.columns)}
+        places = {composed(str(name)): name for name in frame.columns}
         series = {}
         for alias in self.formula.aliases_in(terms):
             if (name := self.formula.label(alias)) not in places:
                 raise unknown("column", name, places)
-            series[alias] = frame.iloc[:, places[name]]
+            series[alias] = frame[places[name]]
+            if series[alias].ndim > 1:
+                raise OnePriorError(f"More than one column is called {name!r}. Rename one.")
         return series
 
     def _complete(

@@ -22,14 +22,16 @@ class Average(Visitor):
         scores: Table,
         log_priors: Floats,
         log_total: float,
-        shrinkage: Table,
+        shrinkage: Table | float,
         degrees: Floats,
     ) -> None:
         # With 2 degrees of freedom or fewer, σ² has no mean; the coefficients still have theirs.
         self.finite = bool(degrees[walk.space.sizes].min() > 2)
         inverse_degrees = 1 / np.where(degrees > 2, degrees - 2, 1)
         self._walk = walk
-        self._posterior = (scores, log_priors, log_total, shrinkage, inverse_degrees)
+        empty = scores._replace(coefficients=np.empty((0, 0, 0)))
+        shrinking = (0.0, shrinkage) if isinstance(shrinkage, Table) else (shrinkage, empty)
+        self._posterior = (scores, log_priors, log_total, *shrinking, inverse_degrees)
         sums, *rows = walk.visit(self)
         pivots = np.diag(np.array(rows))
         unit = np.triu(rows, 1) + np.eye(len(rows))

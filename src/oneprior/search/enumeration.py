@@ -7,6 +7,7 @@ import numpy as np
 from oneprior.families.linear.subsets import Subsets
 from oneprior.numerics import Floats, Ints
 from oneprior.search.average import Average
+from oneprior.search.kernel import Table
 from oneprior.search.model_priors import ModelPrior
 from oneprior.search.sample import Sample
 from oneprior.search.space import Space
@@ -69,7 +70,9 @@ class Enumeration:
 
     @cached_property
     def average(self) -> Average:
-        shrinkage, _ = tabulate(self.subsets.shrinkage, *self._range, relative=True)
+        shrinkage: Table | float = self.subsets.constant_shrinkage
+        if np.isnan(self.subsets.constant_shrinkage):
+            shrinkage, _ = tabulate(self.subsets.shrinkage, *self._range, relative=True)
         degrees = self.subsets.degrees(np.arange(sum(self.space.widths) + 1))
         weights = (self._scores, self._log_priors, self.posterior.log_total)
         return Average(self._walk, *weights, shrinkage, degrees)

@@ -133,30 +133,41 @@ def _absorb(
     These are Givens rotations without square roots. They only ever add to D, so a residual sum
     of squares keeps its digits however small it is.
     """
-    x, weight, old_share, new_share = factor[j], work[0], work[1], work[2]
-    for i in range(first, end - 1):
+    x, weight, old_share, new_share, last = factor[j], work[0], work[1], work[2], end - 1
+    if first == last:
+        for lane in span(0, count):
+            factor[last, last, shifted(lane, to)] += (
+                weight[lane] * x[last, shifted(lane, count)] ** 2
+            )
+        return
+    for i in range(first, last - 1):
         u = factor[i]
         for lane in span(0, count):
-            d, entry = u[i, shifted(lane, to)], x[i, shifted(lane, count)]
-            weighted = weight[lane] * entry
-            grown = d + weighted * entry
-            inverse = 1 / grown
-            share = d * inverse
-            old_share[lane] = share
-            new_share[lane] = weighted * inverse
-            weight[lane] *= share
-            u[i, shifted(lane, to)] = grown
+            here, twin = shifted(lane, to), shifted(lane, count)
+            grown, old, new = _rotation(u[i, here], weight[lane], x[i, twin])
+            u[i, here], old_share[lane], new_share[lane] = grown, old, new
+            weight[lane] *= old
         for k in span(i + 1, end):
             for lane in span(0, count):
                 here, twin = shifted(lane, to), shifted(lane, count)
-                old, new = u[k, here], x[k, twin]
-                left = new - x[i, twin] * old
-                u[k, here] = old_share[lane] * old + new_share[lane] * new
+                left = x[k, twin] - x[i, twin] * u[k, here]
+                u[k, here] = old_share[lane] * u[k, here] + new_share[lane] * x[k, twin]
                 x[k, twin] = left
-    last = end - 1
+    # Most rows are short, so it pays that their last two columns take one pass and store less.
+    i, u = last - 1, factor[last - 1]
     for lane in span(0, count):
-        entry = x[last, shifted(lane, count)]
-        factor[last, last, shifted(lane, to)] += weight[lane] * entry * entry
+        here, twin = shifted(lane, to), shifted(lane, count)
+        grown, old, new = _rotation(u[i, here], weight[lane], x[i, twin])
+        left = x[last, twin] - x[i, twin] * u[last, here]
+        u[i, here], u[last, here] = grown, old * u[last, here] + new * x[last, twin]
+        factor[last, last, here] += weight[lane] * old * left * left
+
+
+def _rotation(d: Any, weight: Any, entry: Any) -> tuple[Any, Any, Any]:
+    """D once it has taken in a weighted entry, and the shares of the old row and the new in U."""
+    grown = d + weight * entry * entry
+    inverse = 1 / grown
+    return grown, d * inverse, weight * entry * inverse
 
 
 def _locate(nodes: Nodes, count: int, sheet: int, table: Table) -> None:
@@ -334,12 +345,16 @@ def average_leaves(
     scores: Table,
     log_priors: Floats,
     log_total: float,
+    constant: float,
     shrinkage: Table,
     inverse_degrees: Floats,
     moments: Floats,
     averages: Floats,
 ) -> None:
-    """Write the posterior of each parent, as `fold` holds it, into `averages`."""
+    """Write the posterior of each parent, as `fold` holds it, into `averages`.
+
+    1 − s is `constant` if the table of its first two moments is empty.
+    """
     stop, order = len(tree.needs), nodes.factors.shape[1]
     weights, means, variances = moments[1, 0], moments[1, 1], moments[2, 1]
     residuals, scales = nodes.factors[0, -1, -1], nodes.work[0]
@@ -351,10 +366,11 @@ def average_leaves(
         _split(nodes.offsets, leaves, log_total + 2 * LOG_2, weights, nodes.cells)
         for lane in span(0, leaves):
             weights[lane] *= 4 * _two_to(nodes.cells[lane])
-            means[lane] = variances[lane] = 0.0
-        _locate(nodes, leaves, ZERO, shrinkage)
-        for function, sums in enumerate((means, variances)):
-            _look_up(nodes, leaves, shrinkage, function, sums)
+            means[lane], variances[lane] = constant, constant * constant
+        if len(shrinkage.coefficients):
+            _locate(nodes, leaves, ZERO, shrinkage)
+            for function, sums in enumerate((means, variances)):
+                _look_up(nodes, leaves, shrinkage, function, sums)
         for lane in span(0, leaves):
             scales[lane] = weights[lane] * inverse_degrees[as_index(nodes.sizes[lane])]
         for lane in span(0, leaves):

@@ -56,6 +56,7 @@ class ConjugateSubsets(Subsets):
     """The evidence is a ratio of two normalising constants, each Γ(a) (RSS/2)^(−a) / √det."""
 
     fixed = 1  # the intercept
+    constant_shrinkage = 0.0  # the imaginary rows have done all the shrinking
 
     def __init__(self, prior: NormalInverseGamma, scatter: Scatter, rule: Rule) -> None:
         size = self.largest = len(scatter.means)
@@ -84,11 +85,3 @@ class ConjugateSubsets(Subsets):
 
     def degrees(self, sizes: Ints) -> Floats:
         return 2 * self._shapes[sizes] + self.n
-
-    # The imaginary rows have done all the shrinking, so s is 1.
-
-    def shrinkage(self, sizes: Ints, signals: Floats) -> Floats:
-        return np.zeros((2, len(sizes), len(signals)))
-
-    def draw_shrinkage(self, sizes: Ints, signals: Floats, uniforms: Floats) -> Floats:
-        return np.zeros(len(sizes))

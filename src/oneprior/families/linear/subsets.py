@@ -44,6 +44,7 @@ class Subsets(ABC):
     largest: int  # the most columns that a subset may have
     coordinates: Coordinates
     baseline: str | None = None
+    constant_shrinkage: float  # 1 − s, or NaN where that is uncertain
     unbounded = False  # whether all the columns together have infinite evidence
 
     @abstractmethod
@@ -55,16 +56,17 @@ class Subsets(ABC):
         return 0.0
 
     @abstractmethod
-    def shrinkage(self, sizes: Ints, signals: Floats) -> Floats:
-        """Posterior means of 1 − s and of its square, indexed [which, size, signal]."""
-
-    @abstractmethod
     def degrees(self, sizes: Ints) -> Floats:
         """The degrees of freedom of that chi-squared variable."""
 
-    @abstractmethod
+    def shrinkage(self, sizes: Ints, signals: Floats) -> Floats:
+        """Posterior means of 1 − s and of its square, indexed [which, size, signal]."""
+        ones = np.ones((len(sizes), len(signals)))
+        return np.array([ones * self.constant_shrinkage, ones * self.constant_shrinkage**2])
+
     def draw_shrinkage(self, sizes: Ints, signals: Floats, uniforms: Floats) -> Floats:
         """For each of some subsets, 1 − s at one quantile of its posterior."""
+        return np.full(len(sizes), self.constant_shrinkage)
 
     @property
     def perfect(self) -> bool:

@@ -58,9 +58,9 @@ class ZellnerSubsets(Subsets):
         self.sheets = (scatter.factor / lengths)[None]
         self.floors = np.where(scatter.constant, 1.0, scatter.floors / lengths)
         self.largest = min(self._rank, self.n - 2)
-        fixed_g = isinstance(self._stated, GPrior)
-        self.unbounded = self.perfect and not fixed_g and self._rank < self.n - 1
-        self._closed_form = fixed_g and not self._dropped.any()
+        g = (self._stated.g or self.n) if isinstance(self._stated, GPrior) else None
+        self.unbounded = self.perfect and not g and self._rank < self.n - 1
+        self.constant_shrinkage = 1 / (1 + g) if g and not self._dropped.any() else np.nan
         slopes = np.diag(1 / lengths[:-1])
         self.coordinates = Coordinates(
             origin=np.append(means[-1], np.zeros(len(slopes))),
@@ -77,7 +77,7 @@ class ZellnerSubsets(Subsets):
         return logs[None]
 
     def error(self, sizes: Ints, signals: Floats) -> float:
-        if self._closed_form or not sizes.any():
+        if not np.isnan(self.constant_shrinkage) or not sizes.any():
             return 0.0
         usual, finer = self.log_evidence(sizes, signals), self.log_evidence(sizes, signals, 1.4)
         return float(abs(usual - finer).max()) + self.rounding
