@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from oneprior.call import Call, recorded
 from oneprior.errors import OnePriorError, listing, number, unknown
 from oneprior.estimate import Estimate, exp_text
 from oneprior.model import Model
@@ -43,6 +44,8 @@ class Entry(NamedTuple):
 
 class Comparison(ABC):
     """The result of `compare` and of every analysis."""
+
+    call: Call
 
     @abstractmethod
     def model(self, name: Any, /) -> Model:
@@ -150,6 +153,7 @@ class Named(Comparison):
         return list(self._models)[-1]
 
 
+@recorded
 def compare(
     models: Mapping[str, Model],
     data: Any = None,

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from oneprior.effort import Effort, Seed
 from oneprior.errors import OnePriorError
 from oneprior.estimate import Estimate
 from oneprior.families.base import Family
 from oneprior.priors.base import Prior
 from oneprior.rules import Rule, as_rule
-from oneprior.submodels import Submodel
+from oneprior.submodels import Constraint, Submodel
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +39,52 @@ class Model:
             raise OnePriorError(f"A Model needs a family from op.families, not {self.family!r}.")
         object.__setattr__(self, "prior", self.family.bind(self.prior))
 
-    def restrict(self, submodel: Submodel, rule: Rule | str | None = None) -> "Model":
-        """The submodel, with the prior that the rule derives from this model's."""
-        chosen = as_rule(rule)
+    def restrict(self, submodel: Submodel | str, rule: Rule | str | None = None) -> "Model":
+        """The submodel, with the prior that the rule derives from this model's.
+
+        A point needs no rule, since they all agree; nor does a pure inequality, which truncates.
+        """
+        chosen = None if rule is None else as_rule(rule)
+        submodel = submodel if isinstance(submodel, Submodel) else Constraint(submodel)
         family, prior = self.family.restrict(self.prior, submodel, chosen)
         return Model(family, prior, data=self.data, rule=chosen)
 
-    def evidence(self, data: Any = None) -> Estimate:
-        """The probability, or density, of the data with the parameters averaged out."""
+    def evidence(
+        self,
+        data: Any = None,
+        *,
+        method: str = "auto",
+        tolerance: float | None = None,
+        rng: Seed = None,
+    ) -> Estimate:
+        """The probability, or density, of the data with the parameters averaged out.
+
+        Where there is no closed form, `method` names the estimator and `tolerance` is the
+        standard error of the log to aim for.
+        """
+        return self.family.evidence(self.prior, self._data(data), Effort(method, tolerance, rng))
+
+    def update(
+        self,
+        data: Any = None,
+        *,
+        method: str = "auto",
+        tolerance: float | None = None,
+        rng: Seed = None,
+    ) -> "Model":
+        """The model whose prior is the posterior after these data."""
+        effort = Effort(method, tolerance, rng)
+        return Model(*self.family.update(self.prior, self._data(data), effort), rule=self.rule)
+
+    def predictive(self, **design: Any) -> Any:
+        """The law of the next observation, with the methods of a SciPy distribution."""
+        return self.family.predictive(self.prior, **design)
+
+    def smooth(self) -> "Model":
+        """The same model, taking the general route even where there is a closed form."""
+        return Model(*self.family.smooth(self.prior), data=self.data, rule=self.rule)
+
+    def _data(self, data: Any) -> Any:
         if data is None and self.data is None:
-            raise OnePriorError("This model carries no data: call evidence(data).")
-        return self.family.evidence(self.prior, self.data if data is None else data)
+            raise OnePriorError("This model carries no data, so pass them in.")
+        return self.data if data is None else data

@@ -3,20 +3,15 @@
 import argparse
 import io
 import os
+import pkgutil
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
-from oneprior.cli import demo, regression
+from oneprior import __version__
+from oneprior.cli import commands
 from oneprior.errors import OnePriorError
 from oneprior.summary import printable
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
-        import oneprior
-
-        print(f"oneprior {oneprior.__version__}")
-        parser.exit()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -24,10 +19,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="oneprior", description="Bayesian model comparison from one prior."
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (regression, demo):
-        command.add_to(commands)
+    parser.add_argument("--version", action="version", version=f"oneprior {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+        import_module(command.name).add_to(subparsers)
     options = parser.parse_args(arguments)
 
     if isinstance(sys.stdout, io.TextIOWrapper):

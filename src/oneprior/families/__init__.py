@@ -1,6 +1,5 @@
 """Families: how data arise given parameters."""
 
-from oneprior.families.base import Family
-from oneprior.families.linear.family import Linear
+import lazy_loader
 
-__all__ = ["Family", "Linear"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+from oneprior.effort import Effort
+from oneprior.errors import OnePriorError
 from oneprior.estimate import Estimate
 from oneprior.priors.base import Prior
 from oneprior.rules import Rule
@@ -10,16 +12,41 @@ from oneprior.submodels import Submodel
 
 
 class Family(ABC):
-    """How data arise given parameters."""
+    """How data arise given parameters.
+
+    A family overrides the methods for which it has a closed form. Where it has none it calls
+    these, which take the general route through `smooth`.
+    """
 
     @abstractmethod
-    def bind(self, prior: Prior) -> Prior:
+    def bind(self, prior: Any) -> Prior:
         """The prior with its defaults filled in, or an error if it does not suit this family."""
 
-    @abstractmethod
-    def evidence(self, prior: Prior, data: Any) -> Estimate:
-        """The likelihood of the data, averaged over the prior."""
+    def smooth(self, prior: Prior) -> tuple["Family", Prior]:
+        """The same model as a Custom family, to which every rule and estimator applies."""
+        raise OnePriorError(f"{self!r} has no closed form for this under the prior {prior!r}.")
 
-    @abstractmethod
-    def restrict(self, prior: Prior, submodel: Submodel, rule: Rule) -> tuple["Family", Prior]:
-        """The submodel's family, and the prior that the rule derives for it."""
+    def evidence(self, prior: Prior, data: Any, effort: Effort) -> Estimate:
+        """The likelihood of the data, averaged over the prior."""
+        family, prior = self.smooth(prior)
+        return family.evidence(prior, data, effort)
+
+    def update(self, prior: Prior, data: Any, effort: Effort) -> tuple["Family", Prior]:
+        """The family of further data, and the posterior."""
+        family, prior = self.smooth(prior)
+        return family.update(prior, data, effort)
+
+    def predictive(self, prior: Prior, **design: Any) -> Any:
+        """The law of the next observation, with the methods of a SciPy distribution."""
+        family, prior = self.smooth(prior)
+        return family.predictive(prior, **design)
+
+    def restrict(
+        self, prior: Prior, submodel: Submodel, rule: Rule | None
+    ) -> tuple["Family", Prior]:
+        """The submodel's family, and the prior that the rule derives for it.
+
+        With no rule, only a point or a pure inequality has an answer; `as_rule` refuses the rest.
+        """
+        family, prior = self.smooth(prior)
+        return family.restrict(prior, submodel, rule)

@@ -1,15 +1,5 @@
 """Priors: small frozen values that print as they are written."""
 
-from oneprior.priors.base import Prior
-from oneprior.priors.normal_inverse_gamma import NormalInverseGamma
-from oneprior.priors.zellner import GPrior, HyperG, HyperGN, ProjectedGPrior, ZellnerSiow
+import lazy_loader
 
-__all__ = [
-    "GPrior",
-    "HyperG",
-    "HyperGN",
-    "NormalInverseGamma",
-    "Prior",
-    "ProjectedGPrior",
-    "ZellnerSiow",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

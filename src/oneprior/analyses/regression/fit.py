@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-
 from oneprior.analyses.regression.result import Regression
+from oneprior.call import recorded
 from oneprior.data.design import Design, constant
 from oneprior.data.formula import Formula
 from oneprior.data.frames import as_frame
+from oneprior.effort import Seed, generator
 from oneprior.errors import OnePriorError, listing, unknown
 from oneprior.families.linear.family import INTERCEPT, Linear
 from oneprior.model import Model
@@ -24,6 +24,7 @@ from oneprior.submodels import Keep
 DEFAULT_PRIOR = ZellnerSiow()
 
 
+@recorded
 def regression(
     formula: str,
     data: Any,
@@ -36,7 +37,7 @@ def regression(
     method: str = "auto",
     top: int = 1024,
     n_jobs: int = -1,
-    rng: np.random.Generator | int | None = None,
+    rng: Seed = None,
 ) -> Regression:
     """Compare every submodel of a linear regression, from one prior on the full model.
 
@@ -79,7 +80,7 @@ def regression(
     if not isinstance(top, Integral) or top < 1:
         raise OnePriorError(f"top must be a whole number of models, at least 1, not {top!r}.")
     rule, over_models = as_rule("jeffreys" if rule is None else rule), ModelPrior.named(model_prior)
-    threads, generator = workers(n_jobs), _generator(rng)
+    threads, rng = workers(n_jobs), generator(rng)
 
     frame = as_frame(data)
     parsed = Formula(formula, frame.columns)
@@ -101,7 +102,7 @@ def regression(
         _refuse_kept(linear.keeping(kept))
     space = Space(widths, margins, kept, fixed=subsets.fixed, largest=subsets.largest)
     search = Enumeration(space, subsets, over_models, top=int(top), threads=threads)
-    fit = Regression(design, full, rule, search, ordered.positions(linear.columns), generator)
+    fit = Regression(design, full, rule, search, ordered.positions(linear.columns), rng)
     if subsets.perfect:
         fit.evidence(fit.best)  # refuses a model whose evidence is infinite
     return fit
@@ -110,15 +111,6 @@ def regression(
 def _choose(kind: str, choice: str, choices: list[str]) -> None:
     if choice not in choices:
         raise unknown(kind, choice, choices)
-
-
-def _generator(rng: np.random.Generator | int | None) -> np.random.Generator:
-    try:
-        return np.random.default_rng(rng)
-    except (TypeError, ValueError):
-        raise OnePriorError(
-            f"rng must be a seed of 0 or more or a Generator, not {rng!r}."
-        ) from None
 
 
 def _refuse_constants(design: Design, full: Model) -> None:

@@ -34,7 +34,7 @@ def _shape_gain(rule: Rule) -> float:
     A coefficient's density at zero has a factor 1/σ. Ordinary conditioning keeps that, while in
     Jeffreys conditioning the information about the coefficient cancels it.
     """
-    if isinstance(rule, Condition):
+    if rule == Condition():
         return 0.5
     if rule == JEFFREYS:
         return 0.0

@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from oneprior.effort import Effort
 from oneprior.errors import OnePriorError, listing, unknown
 from oneprior.estimate import Estimate
 from oneprior.families.base import Family
@@ -13,7 +14,7 @@ from oneprior.families.linear.columns import Columns, Response
 from oneprior.families.linear.subsets import Subsets
 from oneprior.priors import GPrior, NormalInverseGamma, Prior
 from oneprior.priors.zellner import Zellner
-from oneprior.rules import JEFFREYS, Rule
+from oneprior.rules import JEFFREYS, Rule, as_rule
 from oneprior.submodels import Keep, Submodel
 
 INTERCEPT = "Intercept"
@@ -97,10 +98,12 @@ class Linear(Family):
             )
         return GPrior(self.n) if prior == GPrior() else prior
 
-    def restrict(self, prior: Prior, submodel: Submodel, rule: Rule) -> tuple["Linear", Prior]:
+    def restrict(
+        self, prior: Prior, submodel: Submodel, rule: Rule | None
+    ) -> tuple["Linear", Prior]:
         if not isinstance(submodel, Keep):
             raise OnePriorError(f"Restrict a regression by op.Keep(terms), not by {submodel!r}.")
-        wanted = self.keeping(submodel.terms).terms
+        rule, wanted = as_rule(rule), self.keeping(submodel.terms).terms
         family = self.keeping(term for term in self.terms if term in wanted)
         if isinstance(prior, Zellner):
             return family, zellner.restrict(prior, len(self.basis) - len(family.basis), rule)
@@ -126,7 +129,7 @@ class Linear(Family):
             raise OnePriorError("The response is constant, so a g-prior has no scale to go by.")
         return zellner.ZellnerSubsets(prior, scatter, rule)
 
-    def evidence(self, prior: Prior, data: Any) -> Estimate:
+    def evidence(self, prior: Prior, data: Any, effort: Effort) -> Estimate:
         response, family = self.observe(data), self
         if isinstance(prior, Zellner):  # a prior on the column space, which a basis spans
             family = Linear(self._x, {name: [name] for name in self.basis})

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from oneprior.cli import regression
+from oneprior.cli.commands import regression
 
 
 def add_to(commands: Any) -> None:
