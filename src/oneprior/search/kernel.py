@@ -21,6 +21,7 @@ from oneprior.search.lanes import (
     highest,
     ones_in,
     pick,
+    polynomial,
     shifted,
     span,
     total,
@@ -29,7 +30,6 @@ from oneprior.search.lanes import (
 DEAD = -1e15  # the log weight of a subset that is not admissible
 TINY = 1e-100  # stands for zero on a diagonal, so that nothing divides by zero
 ZERO: Any = np.int64(0)  # for a literal 0, Numba would compile a callee again
-DEGREE = 7  # of a table's polynomials
 LOG_2 = math.log(2)
 ROUNDER = 1.5 * 2**52  # adding this leaves the nearest integer in the low bits
 ROUNDER_BITS = int(np.float64(ROUNDER).view(np.int64))
@@ -186,12 +186,7 @@ def _look_up(nodes: Nodes, count: int, table: Table, function: int, sums: Floats
     coefficients, places = table.coefficients[function], nodes.work[0]
     for lane in span(0, count):
         cell = as_index(table.starts[as_index(nodes.sizes[lane])] + nodes.cells[lane])
-        # Odd and even powers go side by side, as neither need wait for the other.
-        odd, even, x = coefficients[cell, 0], coefficients[cell, 1], places[lane]
-        for k in range(2, DEGREE, 2):
-            odd = odd * (x * x) + coefficients[cell, k]
-            even = even * (x * x) + coefficients[cell, k + 1]
-        sums[lane] += odd * x + even
+        sums[lane] += polynomial(coefficients, cell, places[lane])
 
 
 def _weigh(nodes: Nodes, count: int, scores: Table, log_priors: Floats) -> None:
@@ -241,9 +236,8 @@ def tally(nodes: Nodes, count: int, level: int, stop: int, masses: Floats) -> No
             twin = shifted(lane, half)
             own, other = powers[lane], powers[twin]
             top = pick(own > other, own, other)
-            fractions[lane] = fractions[lane] * _two_to(own - top) + fractions[twin] * _two_to(
-                other - top
-            )
+            scaled = fractions[twin] * _two_to(other - top)
+            fractions[lane] = fractions[lane] * _two_to(own - top) + scaled
             powers[lane] = top
     for lane in span(0, count):
         nodes.offsets[lane] = np.log(fractions[lane]) + powers[lane] * LOG_2

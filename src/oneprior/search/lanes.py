@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+DEGREE = 7  # of a `polynomial`, whose coefficients then fill a cache line
+
 
 def span(start: int, stop: int) -> Iterable[Any]:
     """Indices that may be treated in any order, or all at once."""
@@ -39,6 +41,11 @@ def as_float(bits: Any) -> Any:
 
 def ones_in(bits: Any) -> Any:
     return np.bitwise_count(bits)
+
+
+def polynomial(coefficients: Any, row: Any, x: Any) -> Any:
+    """The value at x of one row of a C-ordered table, whose highest power comes first."""
+    return np.polyval(coefficients[row].T, x)
 
 
 def highest(so_far: Any, value: Any) -> Any:

@@ -90,7 +90,8 @@ class Walk:
         """An array that this thread reuses: fresh memory would cost as much as the arithmetic."""
         arrays, size = vars(self._scratch), math.prod(shape)
         if len(arrays.get(name, ())) < size:
-            arrays[name] = np.empty(size)
+            room = np.empty(size + 8)
+            arrays[name] = room[-room.ctypes.data // 8 % 8 :]  # vectors start on cache lines
         return arrays[name][:size].reshape(shape)
 
     def tail_nodes(self) -> Nodes:
