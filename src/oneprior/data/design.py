@@ -34,7 +34,7 @@ class Design:
         self.n, self.left_out = int(complete.sum()), int((~complete).sum())
         if self.n < 3:
             gaps = f"; values are missing in {listing(self.missing)}" if self.missing else ""
-            raise OnePriorError(f"A regression needs 3 complete rows but has {self.n}{gaps}.")
+            raise OnePriorError(f"The model needs 3 complete rows but has {self.n}{gaps}.")
         self._levels = {}
         for alias, column in values.items():
             if isinstance(column, pd.Categorical):

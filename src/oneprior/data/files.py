@@ -66,11 +66,7 @@ def _read_workbook(raw: bytes, sheet: str | None, decimal: str | None) -> pd.Dat
             raise unknown("sheet", sheet, book.sheet_names)
         names = book.sheet_names if sheet is None else [sheet]
         grids = pd.read_excel(book, names, header=None, dtype=object, na_filter=False)
-    heads = {
-        name: [[clean(cell) if cell == cell else "" for cell in row] for row in head]
-        for name, grid in grids.items()
-        for head in [grid.head(layout.HEAD).to_numpy()]
-    }
+    heads = {name: _head(grid) for name, grid in grids.items()}
     tables = [name for name in names if sum(any(map(is_number, row)) for row in heads[name]) > 2]
     if len(tables) > 1:
         raise OnePriorError(
@@ -87,6 +83,12 @@ def _read_workbook(raw: bytes, sheet: str | None, decimal: str | None) -> pd.Dat
     return layout.table(
         heads[name][start], body, decimal or (marks.pop() if len(marks) == 1 else None)
     )
+
+
+def _head(grid: pd.DataFrame) -> list[list[str]]:
+    """A sheet's first rows, as text."""
+    rows = grid.head(layout.HEAD).to_numpy()
+    return [["" if pd.isna(cell) else clean(cell) for cell in row] for row in rows]
 
 
 def _read_labelled(file: Path, reader: str, encoding: str | None) -> pd.DataFrame:

@@ -123,6 +123,7 @@ class Formula:
     def _refuse_unknown(self, aliased: str) -> None:
         """Checked on the text, or a misspelling in "y ~ . - x" would pass without a word."""
         aliases = set(self._aliases.values())
+        known = {*aliases, *TRANSFORMS, *FUNCTIONS}
         for token in tokenize(aliased):
             if token.kind.value == "name" and token.token not in aliases and token.token != ".":
                 raise unknown("column", self.label(token.token), self.names)
@@ -130,11 +131,7 @@ class Formula:
                 nodes = list(ast.walk(ast.parse(token.token.strip(), mode="eval")))
                 called = {node.func for node in nodes if isinstance(node, ast.Call)}
                 for node in nodes:
-                    if isinstance(node, ast.Name) and node.id not in {
-                        *aliases,
-                        *TRANSFORMS,
-                        *FUNCTIONS,
-                    }:
+                    if isinstance(node, ast.Name) and node.id not in known:
                         if node in called:
                             raise unknown("function", node.id, [*FUNCTIONS, *TRANSFORMS])
                         raise unknown("column", node.id, self.names)
@@ -142,11 +139,12 @@ class Formula:
     def _refuse_repeats(self, terms: list[Any]) -> None:
         in_data, in_formula = Counter(self.names), Counter(map(self.label, terms))
         used = map(self.label, self.aliases_in(terms))
-        for name in [
-            *(n for n in used if in_data[n] > 1),
-            *(n for n, k in in_formula.items() if k > 1),
-        ]:
-            raise OnePriorError(f"More than one column or term is called {name!r}. Rename one.")
+        repeats = [name for name in used if in_data[name] > 1]
+        repeats += [label for label, count in in_formula.items() if count > 1]
+        if repeats:
+            raise OnePriorError(
+                f"More than one column or term is called {repeats[0]!r}. Rename one."
+            )
 
 
 def _factors(term: Any) -> frozenset[str]:

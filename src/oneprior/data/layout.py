@@ -84,9 +84,8 @@ def _refuse_totals(frame: pd.DataFrame) -> None:
         TOTAL.fullmatch(clean(cell)) and (frame[k] == cell).sum() == 1 for k, cell in last.items()
     )
     sums, stated = numbers.iloc[:-1].sum(), numbers.iloc[-1]
-    adds_up = np.isclose(sums, stated, rtol=1e-6, atol=0) & (numbers.iloc[:-1].abs() > 0).sum().gt(
-        3
-    )
+    summands = (numbers.iloc[:-1].abs() > 0).sum()
+    adds_up = np.isclose(sums, stated, rtol=1e-6, atol=0) & (summands > 3)
     if labelled or adds_up.sum() >= max(2, stated.notna().sum() - 1):
         raise OnePriorError(
             f"The last row ({frame.index.name} {frame.index[-1]}) holds totals, not an "
