@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ def is_number(text: str) -> bool:
 def decimal_marks(texts: Iterable[str]) -> set[str]:
     """The marks that some of these cells need in order to be numbers: 1,5 does; 1,500 does not."""
     marks: set[str] = set()
-    for text in map(_bare, texts):
+    for text in map(_bare, islice(texts, 20_000)):  # plenty, and a wide table has millions
         fitting = [mark for mark, pattern in NUMBER.items() if pattern.fullmatch(text)]
         if len(fitting) == 1:
             marks.update(fitting)

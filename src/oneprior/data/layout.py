@@ -79,14 +79,16 @@ def _counts_up(header: Sequence[str]) -> bool:
 
 
 def _refuse_totals(frame: pd.DataFrame) -> None:
-    last, numbers = frame.iloc[-1], frame.select_dtypes("number")
     labelled = any(
-        TOTAL.fullmatch(clean(cell)) and (frame[k] == cell).sum() == 1 for k, cell in last.items()
+        TOTAL.fullmatch(clean(cell)) and (frame[k] == cell).sum() == 1
+        for k, cell in frame.iloc[-1].items()
     )
-    sums, stated = numbers.iloc[:-1].sum(), numbers.iloc[-1]
-    summands = (numbers.iloc[:-1].abs() > 0).sum()
-    adds_up = np.isclose(sums, stated, rtol=1e-6, atol=0) & (summands > 3)
-    if labelled or adds_up.sum() >= max(2, stated.notna().sum() - 1):
+    numbers = frame.select_dtypes("number").to_numpy(dtype=float)
+    above, stated = np.nan_to_num(numbers[:-1], posinf=0, neginf=0), numbers[-1]
+    with np.errstate(over="ignore", invalid="ignore"):
+        adds_up = np.isclose(above.sum(axis=0), stated, rtol=1e-6, atol=0)
+    adds_up &= np.count_nonzero(above, axis=0) > 3
+    if labelled or adds_up.sum() >= max(2, np.count_nonzero(~np.isnan(stated)) - 1):
         raise OnePriorError(
             f"The last row ({frame.index.name} {frame.index[-1]}) holds totals, not an "
             "observation. Delete it."
