@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint docs
 
 demo: .venv-demo/installed
 	.venv-demo/bin/oneprior regression examples/uscrime_log.csv "y ~ ."
@@ -14,8 +14,8 @@ lint: .venv/installed
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-benchmark: .venv/installed
-	.venv/bin/python benchmarks/regression.py
+docs: .venv/installed
+	.venv/bin/sphinx-build -q -W --keep-going docs build/manual
 
 .venv/installed: EXTRAS = [dev]
 %/installed: pyproject.toml

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
@@ -27,10 +28,17 @@ class Call(NamedTuple):
 
 
 def recorded(analysis: Callable[P, R]) -> Callable[P, R]:
-    """The analysis, leaving its call in the result's `call`."""
+    """The analysis, leaving its call in the result's `call`.
+
+    If it draws random numbers and is given no seed, it gets a fresh one, so that the call
+    reproduces the result.
+    """
+    draws = "rng" in inspect.signature(analysis).parameters
 
     @functools.wraps(analysis)
     def run(*args: P.args, **kwargs: P.kwargs) -> R:
+        if draws and kwargs.get("rng") is None:
+            kwargs["rng"] = int.from_bytes(os.urandom(4))
         result = analysis(*args, **kwargs)
         vars(result)["call"] = Call(run, args, kwargs)
         return result
