@@ -16,6 +16,7 @@ from .analyses.proportion import two_proportions as two_proportions
 from .analyses.rates import two_rates as two_rates
 from .analyses.regression import Regression as Regression
 from .analyses.regression import regression as regression
+from .analyses.select import Selection as Selection
 from .analyses.select import select as select
 from .analyses.sequential import sequential as sequential
 from .analyses.ttest import meta_ttest as meta_ttest
