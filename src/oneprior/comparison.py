@@ -4,6 +4,7 @@ import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -181,7 +182,7 @@ def compare(
     if not isinstance(weights, Mapping) or set(weights) != set(models):
         raise OnePriorError(f"model_prior must be a dict with the keys {listing(models)}.")
     return Named(
-        {name: Model(m.family, m.prior, data=data, rule=m.rule) for name, m in models.items()},
+        {name: replace(model, data=data) for name, model in models.items()},
         [number(f"The prior probability of {name!r}", weights[name], above=0) for name in models],
     )
 

@@ -7,7 +7,6 @@ from oneprior.effort import Effort, Seed
 from oneprior.errors import OnePriorError
 from oneprior.estimate import Estimate
 from oneprior.families.base import Family
-from oneprior.priors.base import Prior
 from oneprior.rules import Rule, as_rule
 from oneprior.submodels import Constraint, Submodel
 
@@ -17,7 +16,8 @@ class Model:
     """How the data arise given the parameters, and a prior for those parameters.
 
     A model may carry its `data`, as those of an analysis do. `rule` is the rule that derived
-    its prior, or None if the prior was stated.
+    its prior, or None if the prior was stated. A restriction's `origin` is the model and the
+    submodel that it came from.
 
     >>> import oneprior as op
     >>> x = {"dose": [1, 2, 3, 4, 5, 6], "age": [30, 41, 25, 52, 47, 33]}
@@ -30,9 +30,10 @@ class Model:
     """
 
     family: Family
-    prior: Prior
+    prior: Any
     data: Any = field(default=None, repr=False, kw_only=True)
     rule: Rule | None = field(default=None, kw_only=True)
+    origin: "tuple[Model, Submodel] | None" = field(default=None, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(self.family, Family):
@@ -47,7 +48,7 @@ class Model:
         chosen = None if rule is None else as_rule(rule)
         submodel = submodel if isinstance(submodel, Submodel) else Constraint(submodel)
         family, prior = self.family.restrict(self.prior, submodel, chosen)
-        return Model(family, prior, data=self.data, rule=chosen)
+        return Model(family, prior, data=self.data, rule=chosen, origin=(self, submodel))
 
     def evidence(
         self,

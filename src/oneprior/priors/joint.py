@@ -1,0 +1,115 @@
+"""Laws of several numbers together."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from oneprior.errors import OnePriorError, unknown
+from oneprior.priors.law import Distribution, Law
+
+
+class Joint(Distribution):
+    """The law of an array. Indexing it, as `marginal` does, gives the law of one element."""
+
+    @property
+    @abstractmethod
+    def event(self) -> tuple[int, ...]:
+        """The array's shape."""
+
+    @abstractmethod
+    def mean(self) -> Any: ...
+
+    @abstractmethod
+    def _element(self, index: tuple[int, ...]) -> Law: ...
+
+    def marginal(self, index: int | tuple[int, ...]) -> Law:
+        """The law of one element."""
+        places = index if isinstance(index, tuple) else (index,)
+        pairs = zip(places, self.event, strict=False)
+        if len(places) != len(self.event) or not all(
+            isinstance(i, int | np.integer) and -n <= i < n for i, n in pairs
+        ):
+            raise OnePriorError(
+                f"There is no element {index!r}: the shape is {self.event}, and indices start at 0."
+            )
+        return self._element(tuple(i % n for i, n in zip(places, self.event, strict=True)))
+
+    def __getitem__(self, index: int | tuple[int, ...]) -> Law:
+        return self.marginal(index)
+
+    def __iter__(self) -> Iterator[Law]:
+        return map(self._element, np.ndindex(self.event))
+
+    def var(self) -> Any:
+        return np.reshape([law.var() for law in self], self.event)
+
+    def std(self) -> Any:
+        return np.sqrt(self.var())
+
+    def interval(self, confidence: float = 0.95) -> tuple[Any, Any]:
+        """Each element's central interval, as two arrays."""
+        low, high = np.transpose([law.interval(confidence) for law in self])
+        return low.reshape(self.event), high.reshape(self.event)
+
+
+class Product(Distribution):
+    """Independent laws, by position or by name. Values go in and out as tuples or dicts.
+
+    >>> from oneprior.priors import Beta
+    >>> Product(Beta(1, 2), Beta(3, 4))
+    Beta(1, 2) x Beta(3, 4)
+    """
+
+    factors: dict[Any, Any]
+
+    def __init__(self, *laws: Any, **named: Any) -> None:
+        if bool(laws) == bool(named):
+            raise OnePriorError("A Product takes its laws either all by position or all by name.")
+        self._set(factors=named or dict(enumerate(laws)))
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        return tuple(self.factors.items())
+
+    def __repr__(self) -> str:
+        if 0 in self.factors:
+            return " x ".join(map(repr, self))
+        return ", ".join(f"{name} ~ {law!r}" for name, law in self.factors.items())
+
+    def marginal(self, key: int | str) -> Any:
+        """One of the laws."""
+        if key not in self.factors:
+            raise unknown("factor", key, map(str, self.factors))
+        return self.factors[key]
+
+    def __getitem__(self, key: int | str) -> Any:
+        return self.marginal(key)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.factors.values())
+
+    def __len__(self) -> int:
+        return len(self.factors)
+
+    def logpdf(self, x: Any) -> Any:
+        return sum(law.logpdf(x[key]) for key, law in self.factors.items())
+
+    def draw(self, size: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return self._packed([law.draw(size, rng) for law in self])
+
+    def mean(self) -> Any:
+        return self._packed([law.mean() for law in self])
+
+    def var(self) -> Any:
+        return self._packed([law.var() for law in self])
+
+    def std(self) -> Any:
+        return self._packed([law.std() for law in self])
+
+    def interval(self, confidence: float = 0.95) -> Any:
+        return self._packed([law.interval(confidence) for law in self])
+
+    def _packed(self, values: list[Any]) -> Any:
+        return tuple(values) if 0 in self.factors else dict(zip(self.factors, values, strict=True))
