@@ -1,1 +1,1 @@
-"""Walking the subsets of a regression's terms. docs/methods.md explains the algorithm."""
+"""Walking a space of models, each a set of terms: by enumeration, from a list, or by chains."""

@@ -1,12 +1,16 @@
 """Every admissible subset of a regression, weighed exactly."""
 
+import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
+from oneprior.estimate import Estimate
 from oneprior.families.linear.subsets import Subsets
 from oneprior.numerics import Floats, Ints
 from oneprior.search.average import Average
+from oneprior.search.base import Search, Weighed
 from oneprior.search.kernel import Table
 from oneprior.search.model_priors import ModelPrior
 from oneprior.search.sample import Sample
@@ -16,12 +20,15 @@ from oneprior.search.tables import tabulate
 from oneprior.search.walk import Walk
 
 
-class Enumeration:
+class Enumeration(Search):
     """The posterior over a space. Each further pass over it is made on first use."""
+
+    method, reliable = "enumerate", True
 
     def __init__(
         self, space: Space, subsets: Subsets, model_prior: ModelPrior, *, top: int, threads: int
     ) -> None:
+        space.refuse_enumeration()
         self.space, self.subsets, self.model_prior = space, subsets, model_prior
         self._walk = Walk(space, subsets.sheets, subsets.floors, threads)
         sizes, signal = np.array(space.sizes), float(subsets.signals.max())
@@ -35,10 +42,42 @@ class Enumeration:
         # Indexed by the bits in a mask, of which the first is always set.
         self._log_priors = np.append(0, model_prior.log_probabilities(len(space.free)))
         self.posterior = Survey(self._walk, self._scores, self._log_priors, top)
+        self.terms, self.models = space.terms, self.posterior.models
 
     @property
-    def models(self) -> int:
-        return self.posterior.models
+    def masses(self) -> Floats:
+        return self.posterior.masses[self.space.term_levels]
+
+    @property
+    def prior_masses(self) -> Floats:
+        return self._prior_masses[self.space.term_levels]
+
+    @property
+    def errors(self) -> Floats:
+        return np.full(len(self.terms), 2 * self.error)
+
+    @property
+    def null(self) -> list[str]:
+        return list(self.space.kept)
+
+    def ranking(self, most: int | None = None) -> Sequence[Weighed]:
+        masks, log_weights = self.posterior.masks[:most], self.posterior.log_weights[:most]
+        log_priors, baseline = self._log_priors[np.bitwise_count(masks)], self.subsets.baseline
+        return [
+            Weighed(
+                self.space.terms_of(mask),
+                Estimate(weight - prior + self.log_unit, self.error, "enumeration", True, baseline),
+                prior - self._prior_masses[0, 0],
+                min(0.0, weight - self.posterior.log_total),
+            )
+            for mask, weight, prior in zip(masks.tolist(), log_weights, log_priors, strict=True)
+        ]
+
+    def describe(self) -> str:
+        return (
+            f"all {self.models:,} model{'' if self.models == 1 else 's'}; the numerical error of a "
+            f"log Bayes factor is below {10 ** math.ceil(math.log10(2 * self.error + 1e-12)):.0e}"
+        )
 
     @property
     def collinear(self) -> int:
@@ -46,7 +85,7 @@ class Enumeration:
         return self._walk.models - self.models
 
     @cached_property
-    def prior_masses(self) -> Floats:
+    def _prior_masses(self) -> Floats:
         """The log prior mass of the models with each level, and of those without it."""
         if self.models == 2 ** len(self.space.free):
             inclusion = self.model_prior.inclusion
@@ -56,17 +95,12 @@ class Enumeration:
         walk = Walk(self.space, self.subsets.sheets[:1], self.subsets.floors, self._walk.threads)
         return Survey(walk, flat, self._log_priors, top=0).masses
 
-    def log_priors(self, masks: Ints) -> Floats:
-        """The subsets' log prior weights, before they are renormalised over the models."""
-        return self._log_priors[np.bitwise_count(masks)]
-
     @cached_property
-    def largest(self) -> int:
-        """The model with the most terms, and of several such the best."""
+    def largest(self) -> list[str]:
         if not self.collinear and sum(self.space.widths) <= self.space.largest:
-            return (1 << self.space.levels) - 1
+            return list(self.terms)
         outweigh = 1e9 * np.arange(self.space.levels + 1, dtype=np.float64)
-        return int(Survey(self._walk, self._scores, outweigh, top=1).masks[0])
+        return self.space.terms_of(int(Survey(self._walk, self._scores, outweigh, top=1).masks[0]))
 
     @cached_property
     def average(self) -> Average:

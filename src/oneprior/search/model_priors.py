@@ -32,7 +32,8 @@ class ModelPrior:
     def log_probabilities(self, terms: int) -> Floats:
         """The log probability of one subset with 0, 1, ... of the terms."""
         if self.probability is None:
-            return -np.log([(terms + 1.0) * math.comb(terms, k) for k in range(terms + 1)])
+            log_factorials = np.array([math.lgamma(k + 1) for k in range(terms + 2)])
+            return log_factorials[:-1] + log_factorials[-2::-1] - log_factorials[-1]
         k = np.arange(terms + 1)
         return k * math.log(self.probability) + (terms - k) * math.log1p(-self.probability)
 

@@ -1,7 +1,7 @@
 """From a formula and a frame to the posterior over every submodel."""
 
 from collections.abc import Iterable
-from numbers import Integral
+from importlib import import_module
 from typing import Any
 
 from oneprior.analyses.regression.result import Regression
@@ -9,19 +9,18 @@ from oneprior.call import recorded
 from oneprior.data.design import Design, constant
 from oneprior.data.formula import Formula
 from oneprior.data.frames import as_frame
-from oneprior.effort import Seed, generator
+from oneprior.effort import Seed
 from oneprior.errors import OnePriorError, listing, unknown
 from oneprior.families.linear.family import INTERCEPT, Linear
 from oneprior.model import Model
 from oneprior.priors import Prior, ZellnerSiow
 from oneprior.rules import Rule, as_rule
 from oneprior.search.enumeration import Enumeration
-from oneprior.search.model_priors import ModelPrior
-from oneprior.search.parallel import workers
+from oneprior.search.plan import Plan
 from oneprior.search.space import Space, free_terms, refuse_many_terms
-from oneprior.submodels import Keep
 
 DEFAULT_PRIOR = ZellnerSiow()
+FAMILIES = ["gaussian", "binomial", "poisson"]
 
 
 @recorded
@@ -30,16 +29,20 @@ def regression(
     data: Any,
     *,
     family: str = "gaussian",
+    link: str | None = None,
+    trials: Any = None,
+    offset: Any = None,
     prior: Prior = DEFAULT_PRIOR,
     rule: Rule | str | None = None,
     model_prior: str | float = "beta-binomial",
     keep: str | Iterable[str] | None = None,
     method: str = "auto",
+    tolerance: float | None = None,
     top: int = 1024,
     n_jobs: int = -1,
     rng: Seed = None,
 ) -> Regression:
-    """Compare every submodel of a linear regression, from one prior on the full model.
+    """Compare every submodel of a regression, from one prior on the full model.
 
     Parameters
     ----------
@@ -49,24 +52,31 @@ def regression(
         A pandas or polars frame, a dict of columns, or the path of a file. Rows that lack a
         value the formula needs are left out of every model.
     family
-        "gaussian".
+        "gaussian", "binomial" (0/1, two labels, or successes out of `trials`) or "poisson".
+    link, trials, offset
+        For those two: "logit" or "probit"; the number of trials in each row; and a known part
+        of the linear predictor, such as the log of an exposure.
     prior
-        On the full model: ZellnerSiow, GPrior, HyperG, HyperGN or NormalInverseGamma.
+        On the full model: ZellnerSiow, GPrior, HyperG, HyperGN or NormalInverseGamma. A
+        binomial or Poisson regression also takes Normal(0, sd).
     rule
         How each submodel's prior is derived: "jeffreys" (the default), "kl" for the g-priors,
-        or op.Condition() for NormalInverseGamma.
+        or op.Condition() for NormalInverseGamma. That is the default for the other families.
     model_prior
         "beta-binomial", "uniform", or the probability with which each term enters.
     keep
         Terms that are in every model. Keeping an interaction keeps its margins.
     method
-        "auto" or "enumerate"; both weigh every model.
+        "enumerate" weighs every model, and "sample" runs Markov chains. "auto" enumerates where
+        that is quick.
+    tolerance
+        The Monte Carlo error to reach in every sampled inclusion probability: 0.0025 by default.
     top
         How many of the best models `table` lists.
     n_jobs
         Cores to use, or -1 for all. The answer does not depend on it.
     rng
-        A seed for the intervals, which are the only results that use random draws.
+        A seed for the chains and the intervals.
 
     Examples
     --------
@@ -75,19 +85,31 @@ def regression(
     >>> fit.inclusion.nlargest(2).round(3).to_dict()
     {'Ineq': 0.996, 'Ed': 0.971}
     """
-    _choose("family", family, ["gaussian"])
-    _choose("method", method, ["auto", "enumerate"])
-    if not isinstance(top, Integral) or top < 1:
-        raise OnePriorError(f"top must be a whole number of models, at least 1, not {top!r}.")
-    rule, over_models = as_rule("jeffreys" if rule is None else rule), ModelPrior.named(model_prior)
-    threads, rng = workers(n_jobs), generator(rng)
+    if not isinstance(family, str) or family not in FAMILIES:
+        raise unknown("family", family, FAMILIES)
+    plan = Plan(
+        model_prior=model_prior,
+        keep=keep,
+        method=method,
+        tolerance=tolerance,
+        top=top,
+        n_jobs=n_jobs,
+        rng=rng,
+    )
+    frame, extras = as_frame(data), {"link": link, "trials": trials, "offset": offset}
+    if family != "gaussian":
+        glm = import_module("oneprior.analyses.glm")
+        return glm.fit(formula, frame, family=family, prior=prior, rule=rule, plan=plan, **extras)
+    if given := [name for name, value in extras.items() if value is not None]:
+        raise OnePriorError(
+            f'A linear regression takes no {given[0]}. Add family="binomial" or "poisson".'
+        )
+    return _linear(Formula(formula, frame.columns), frame, prior, as_rule(rule or "jeffreys"), plan)
 
-    frame = as_frame(data)
-    parsed = Formula(formula, frame.columns)
+
+def _linear(parsed: Formula, frame: Any, prior: Prior, rule: Rule, plan: Plan) -> Regression:
     margins = {term: parsed.margins(term) for term in parsed.terms}
-    asked = [parsed.find(term) for term in Keep(() if keep is None else keep).terms]
-    wanted = {*asked, *(margin for term in asked for margin in margins[term])}
-    kept = [term for term in parsed.terms if term in wanted]
+    kept = plan.kept(parsed.find, margins)
     refuse_many_terms(len(parsed.terms) - len(kept))
 
     design = Design(parsed, frame)
@@ -101,16 +123,11 @@ def regression(
     if subsets.baseline:  # a g-prior, under which a model must have full rank
         _refuse_kept(linear.keeping(kept))
     space = Space(widths, margins, kept, fixed=subsets.fixed, largest=subsets.largest)
-    search = Enumeration(space, subsets, over_models, top=int(top), threads=threads)
-    fit = Regression(design, full, rule, search, ordered.positions(linear.columns), rng)
+    search = Enumeration(space, subsets, plan.model_prior, top=plan.top, threads=plan.threads)
+    fit = Regression(design, full, rule, search, ordered.positions(linear.columns), plan.rng)
     if subsets.perfect:
         fit.evidence(fit.best)  # refuses a model whose evidence is infinite
     return fit
-
-
-def _choose(kind: str, choice: str, choices: list[str]) -> None:
-    if choice not in choices:
-        raise unknown(kind, choice, choices)
 
 
 def _refuse_constants(design: Design, full: Model) -> None:

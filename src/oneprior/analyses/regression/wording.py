@@ -13,6 +13,7 @@ from oneprior.families.linear.family import INTERCEPT, Linear
 from oneprior.model import Model
 from oneprior.priors import Prior
 from oneprior.rules import Rule
+from oneprior.search.base import chosen
 from oneprior.search.enumeration import Enumeration
 from oneprior.summary import Table, probability_text
 
@@ -29,11 +30,7 @@ def facts(design: Design, prior: Prior, rule: Rule, search: Enumeration) -> list
         ("Prior", f"{prior!r} on the full model: {prior.describe()}"),
         ("Rule", f"{rule}: {rule.meaning}"),
         ("Model prior", str(search.model_prior)),
-        (
-            "Search",
-            f"all {_count(search.models, 'model')}{kept}{margins}; the numerical error of a log "
-            f"Bayes factor is below {10 ** math.ceil(math.log10(2 * search.error + 1e-12)):.0e}",
-        ),
+        ("Search", f"{search.describe()}{kept}{margins}"),
     ]
 
 
@@ -54,8 +51,7 @@ def notes(design: Design, full: Model, search: Enumeration) -> list[str]:
     if search.collinear or (space.largest < sum(space.widths) and not crowded):
         which = "" if crowded else f" (earlier ones determine {listing(full.family.dependent)})"
         found.append(f"Some columns are collinear{which}. Subsets of deficient rank get no weight.")
-    masses = search.posterior.masses
-    if never := [term for term in space.free if masses[space.level(term), 0] == -np.inf]:
+    if never := chosen(search.terms, search.masses[:, 0] == -np.inf):
         found.append(
             f"No model can hold {listing(never)}: there are too few rows, or an empty cell or a "
             "kept term makes the columns collinear."
@@ -79,7 +75,7 @@ def terms_table(
 
     rows = [[INTERCEPT, "", "", *estimates(INTERCEPT)]]
     for term, columns in design.terms.items():
-        _, probability, log_factor = terms.loc[term]
+        probability, log_factor = terms.loc[term, ["posterior", "log_bayes_factor"]]
         odds = [probability_text(probability), "" if np.isnan(log_factor) else exp_text(log_factor)]
         if columns == [term]:
             rows.append([term, *odds, *estimates(term)])

@@ -5,18 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 import oneprior as op
-from oneprior.cli import inputs
+from oneprior.cli import inputs, output, searching
 from oneprior.cli.priors import parse_prior
 from oneprior.summary import Table
 
-PRIORS = ["ZellnerSiow", "GPrior", "HyperG", "HyperGN", "NormalInverseGamma"]
+PRIORS = ["ZellnerSiow", "GPrior", "HyperG", "HyperGN", "NormalInverseGamma", "Normal"]
 
 
 def add_to(commands: Any) -> None:
     parser = commands.add_parser(
         "regression",
         help="which predictors matter, and how sure we can be",
-        description="Compare every submodel of a linear regression, from one prior.",
+        description="Compare every submodel of a regression, from one prior.",
         epilog='example: oneprior regression crime.csv "y ~ ." --keep Ed --intervals',
     )
     inputs.add_to(parser)
@@ -26,6 +26,10 @@ def add_to(commands: Any) -> None:
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add("--family", default="gaussian", help="gaussian (default), binomial or poisson")
+    add("--link", help="of a binomial regression: logit (default) or probit")
+    add("--trials", metavar="COLUMN", help="of a binomial response that counts successes")
+    add("--offset", metavar="COLUMN", help='added to the linear predictor, as in "log(years)"')
     add(
         "--prior",
         default=PRIORS[0],
@@ -33,51 +37,42 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "(default: %(default)s)",
     )
     add("--rule", help="derives the submodels' priors: jeffreys (default), kl or condition")
-    add(
-        "--model-prior",
-        type=_name_or_number,
-        default="beta-binomial",
-        metavar="PRIOR",
-        help="beta-binomial (default), uniform, or each term's inclusion probability",
-    )
     add("--keep", action="append", default=[], metavar="TERM", help="in every model; repeatable")
-    add("--method", default="auto", help="auto (default) or enumerate; both weigh every model")
-    add("--top", type=int, default=10, metavar="N", help="models to list (default: %(default)s)")
     add("--intervals", action="store_true", help="add the coefficients' intervals")
     add("--predict", metavar="FILE", help="predict the response in this file's rows")
     add("--level", type=float, default=0.95, help="of the intervals (default: %(default)s)")
-    add("--seed", type=int, default=0, metavar="N", help="for the intervals (default: %(default)s)")
-    add("--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)")
-    add("--json", action="store_true", help="print one JSON object")
+    searching.add_to(parser, model_prior="beta-binomial")
+    output.add_to(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> str:
-    from oneprior.comparison import json_text
-
     prior, frame = parse_prior(options.prior, PRIORS), inputs.read(options)
     new = inputs.read(options, options.predict) if options.predict else None
-    fit = op.regression(
-        options.formula,
-        frame,
-        prior=prior,
-        rule=options.rule,
-        model_prior=options.model_prior,
-        keep=options.keep,
-        method=options.method,
-        top=options.top,
-        n_jobs=options.jobs,
-        rng=options.seed,
-    )
-    shown = {"level": options.level if options.intervals else None, "models": options.top}
-    predictions = None if new is None else fit.predict(new, options.level)
-    if options.json:
-        extra = {} if predictions is None else {"predictions": predictions.to_dict("records")}
-        return json_text(fit.to_dict(**shown) | extra)
-    summary = fit.summary(**shown)
-    if predictions is not None:
-        summary = replace(summary, tables=[*summary.tables, _table(predictions, options.level)])
-    return summary.text()
+    with searching.arguments(options) as search:
+        fit = op.regression(
+            options.formula,
+            frame,
+            family=options.family,
+            link=options.link,
+            trials=options.trials,
+            offset=options.offset,
+            prior=prior,
+            rule=options.rule,
+            keep=options.keep,
+            **search,
+        )
+        level = options.level if options.intervals else None
+        predictions = None if new is None else fit.predict(new, options.level)
+        if options.json:
+            record = fit.to_dict(level=level, models=options.top)
+            if predictions is not None:
+                record["predictions"] = predictions.to_dict("records")
+            return output.show(fit, options, record=record)
+        summary = fit.summary(level=level, models=options.top)
+        if predictions is not None:
+            summary = replace(summary, tables=[*summary.tables, _table(predictions, options.level)])
+        return output.show(fit, options, summary=summary)
 
 
 def _table(predictions: Any, level: float) -> Table:
@@ -85,10 +80,3 @@ def _table(predictions: Any, level: float) -> Table:
     rows = [[str(row), *(f"{x:.6g}" for x in values)] for row, *values in shown.itertuples()]
     caption = f"Predictions, with {100 * level:g}% intervals"
     return Table(caption, [predictions.index.name or "row", *shown.columns], rows)
-
-
-def _name_or_number(text: str) -> str | float:
-    try:
-        return float(text)
-    except ValueError:
-        return text

@@ -1,0 +1,68 @@
+"""The options of every command that searches a space of models."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from oneprior.errors import OnePriorError
+
+PATIENCE = 5  # seconds for a scheduler to answer, and then for it to have a worker
+
+
+def add_to(parser: argparse.ArgumentParser, *, model_prior: str) -> None:
+    add = parser.add_argument
+    add(
+        "--model-prior",
+        type=_name_or_number,
+        default=model_prior,
+        metavar="PRIOR",
+        help="beta-binomial, uniform, or an inclusion probability (default: %(default)s)",
+    )
+    add("--method", default="auto", help="enumerate, sample, or auto (default) for the quicker")
+    add("--tolerance", type=float, help="the Monte Carlo error to reach in each probability")
+    add("--top", type=int, default=10, metavar="N", help="models to list (default: %(default)s)")
+    add("--seed", type=int, default=0, metavar="N", help="for all draws (default: %(default)s)")
+    add("--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, as in tcp://host:8786")
+
+
+@contextmanager
+def arguments(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    """Gives the analysis its keywords. Work within the block goes to the cluster, if any."""
+    with ExitStack() as stack:
+        if options.scheduler is not None:
+            _connect(options.scheduler, stack)
+        names = ["model_prior", "method", "tolerance", "top"]
+        named = {name: getattr(options, name) for name in names}
+        yield named | {"n_jobs": options.jobs, "rng": options.seed}
+
+
+def _connect(address: str, stack: ExitStack) -> None:
+    import joblib
+
+    try:
+        import distributed
+    except ImportError:
+        raise OnePriorError('--scheduler needs Dask: pip install "oneprior[dask]".') from None
+    try:
+        client = stack.enter_context(distributed.Client(address, timeout=PATIENCE))
+    except (OSError, ValueError) as error:
+        raise OnePriorError(
+            f"No Dask scheduler answers at {address!r}: {error}. Check the address, which looks "
+            "like tcp://host:8786, and that `dask scheduler` is running there."
+        ) from None
+    try:
+        client.wait_for_workers(1, timeout=PATIENCE)
+    except TimeoutError:
+        raise OnePriorError(
+            f"The scheduler at {address!r} has no workers. Start one: dask worker {address}"
+        ) from None
+    stack.enter_context(joblib.parallel_config(backend="dask"))
+
+
+def _name_or_number(text: str) -> str | float:
+    try:
+        return float(text)
+    except ValueError:
+        return text

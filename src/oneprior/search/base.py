@@ -1,0 +1,75 @@
+"""What every way of walking a model space finds."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oneprior.estimate import Estimate
+from oneprior.numerics import Floats
+
+Flags = NDArray[np.bool_]
+
+
+class Weighed(NamedTuple):
+    """One model, with probabilities that are normalised over the whole space."""
+
+    terms: list[str]
+    evidence: Estimate
+    log_prior: float
+    log_posterior: float
+
+
+class Search(Protocol):
+    """The posterior over a space whose models are sets of terms. Arrays have a row for each."""
+
+    terms: list[str]
+    method: str  # "enumerate" or "sample"
+    models: int  # how many were weighed
+    reliable: bool
+
+    @property
+    def masses(self) -> Floats:
+        """The log posterior mass with each term and without it, up to a constant for each row."""
+
+    @property
+    def prior_masses(self) -> Floats:
+        """The same under the prior."""
+
+    @property
+    def errors(self) -> Floats:
+        """The standard error of each term's posterior log odds."""
+
+    @property
+    def prior_errors(self) -> Floats:
+        """The same under the prior."""
+        return np.zeros(len(self.terms))
+
+    @property
+    def null(self) -> list[str]:
+        """The model with the fewest terms."""
+
+    @property
+    def largest(self) -> list[str]:
+        """The model with the most terms, and of several such the best."""
+
+    def ranking(self, most: int | None = None) -> Sequence[Weighed]:
+        """The most probable models, best first."""
+
+    def evidence(self, terms: Collection[str]) -> Estimate | None:
+        """A model's evidence, if the search holds an estimate that all results should share."""
+        return None
+
+    def describe(self) -> str:
+        """What was searched and how well, in words."""
+
+
+def share(masses: Floats) -> Floats:
+    """The first column's share of each row of log masses."""
+    return np.exp(masses[:, 0] - np.logaddexp(*masses.T))
+
+
+def chosen(terms: Sequence[str], inside: Flags) -> list[str]:
+    """The terms that one row of flags picks."""
+    return [terms[place] for place in np.flatnonzero(inside)]

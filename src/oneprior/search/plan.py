@@ -1,0 +1,44 @@
+"""The caller's wishes for a search, checked once."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral
+
+from oneprior.effort import Seed, generator
+from oneprior.errors import OnePriorError, number, unknown
+from oneprior.search.model_priors import ModelPrior
+from oneprior.search.parallel import workers
+from oneprior.submodels import Keep
+
+METHODS = ["auto", "enumerate", "sample"]
+
+
+class Plan:
+    """`tolerance` is the standard error to aim for in every inclusion probability, if stated."""
+
+    def __init__(
+        self,
+        *,
+        model_prior: str | float,
+        keep: str | Iterable[str] | None = None,
+        method: str = "auto",
+        tolerance: float | None = None,
+        top: int = 1024,
+        n_jobs: int = -1,
+        rng: Seed = None,
+    ) -> None:
+        if not isinstance(method, str) or method not in METHODS:
+            raise unknown("method", method, METHODS)
+        if not isinstance(top, Integral) or top < 1:
+            raise OnePriorError(f"top must be a whole number of models, at least 1, not {top!r}.")
+        if tolerance is not None:
+            tolerance = number("tolerance", tolerance, above=0, below=1)
+        self.model_prior, self.method = ModelPrior.named(model_prior), method
+        self.tolerance, self.top = tolerance, int(top)
+        self.threads, self.rng = workers(n_jobs), generator(rng)
+        self._keep = Keep(() if keep is None else keep).terms
+
+    def kept(self, find: Callable[[str], str], margins: Mapping[str, Sequence[str]]) -> list[str]:
+        """The terms to keep and their margins, labelled by `find` and ordered as `margins` is."""
+        asked = [find(term) for term in self._keep]
+        wanted = {*asked, *(margin for term in asked for margin in margins[term])}
+        return [term for term in margins if term in wanted]
