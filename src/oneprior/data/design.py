@@ -23,12 +23,17 @@ Mask = NDArray[np.bool_]
 
 
 class Design:
-    """A formula applied to the rows of a frame that have every value it needs."""
+    """A formula applied to the rows of a frame that have every value it needs.
+
+    `response` is a factor or a matrix, and `y` is the same if it is one column of numbers.
+    `beside` has the sum of the formula's offsets, and its trials, where it has them.
+    """
 
     def __init__(self, formula: Formula, frame: pd.DataFrame) -> None:
         self.formula = formula
         declared = formula.declared_factors()
-        series = self._series(frame, [formula.response, *formula.terms.values()])
+        aside = [term for terms in formula.beside.values() for term in terms]
+        series = self._series(frame, [formula.response, *formula.terms.values(), *aside])
         values = {a: variables.variable(s, factor=a in declared) for a, s in series.items()}
         values, complete, self.missing = self._complete(series, values)
         self.n, self.left_out = int(complete.sum()), int((~complete).sum())
@@ -52,10 +57,31 @@ class Design:
         self._spec: Any = (
             formulaic.ModelSpec(formulaic.Formula(["1", *encoded])) if encoded else None
         )
-        rows = frame.index[complete] if self.left_out else frame.index
-        self.y = self._response(values, rows)
+        self.rows = rows = frame.index[complete] if self.left_out else frame.index
+        self.response = self._value(formula.response, values, rows)
+        self.beside = {
+            role: sum(self._numbers(term, self._value(term, values, rows)) for term in terms)
+            for role, terms in formula.beside.items()
+            if terms
+        }
         self.terms, self.columns = self._encode(values, rows)
         self._refuse_shared_margins()
+
+    @property
+    def y(self) -> Floats:
+        return self._numbers(self.formula.response, self.response)
+
+    def beside_in(self, frame: pd.DataFrame, role: str) -> Floats:
+        """The offset or the trials of new rows, with NaN where a value is missing."""
+        terms = self.formula.beside[role]
+        series = self._series(frame, terms)
+        total = np.zeros(len(frame))
+        values: dict[str, Values] = {a: variables.numbers(s) for a, s in series.items()}
+        values, complete, _ = self._complete(series, values)
+        total[~complete] = np.nan
+        for term in terms if complete.any() else ():
+            total[complete] += self._numbers(term, self._value(term, values, frame.index[complete]))
+        return total
 
     def matrix(self, frame: pd.DataFrame) -> Floats:
         """The columns for new rows. A row with a missing value is all NaN."""
@@ -102,14 +128,21 @@ class Design:
                 gappy.append(self.formula.label(alias))
         return {a: v[complete] for a, v in values.items()} if gappy else values, complete, gappy
 
-    def _response(self, values: dict[str, Values], rows: pd.Index) -> Floats:
-        term, label = self.formula.response, self.formula.label(self.formula.response)
-        if isinstance(y := values.get(str(term)), np.ndarray):
-            return y
-        matrix, _ = self._evaluate(formulaic.ModelSpec(formulaic.Formula([term])), values, rows)
-        if matrix.shape[1] != 1:
-            raise OnePriorError(f"The response {label!r} must be one column of numbers.")
-        return matrix[:, 0]
+    def _value(self, term: Any, values: dict[str, Values], rows: pd.Index) -> Values:
+        """A term that is not a predictor, as a factor or a matrix."""
+        if (column := values.get(str(term))) is not None:
+            return column[:, None] if isinstance(column, np.ndarray) else column
+        if not self.formula.aliases_in([term]):
+            raise OnePriorError(f"{self.formula.label(term)!r} must name a column.")
+        return self._evaluate(formulaic.ModelSpec(formulaic.Formula([term])), values, rows)[0]
+
+    def _numbers(self, term: Any, value: Values) -> Floats:
+        if not isinstance(value, np.ndarray) or value.shape[1] != 1:
+            name = "The response " if term == self.formula.response else ""
+            raise OnePriorError(
+                f"{name}{self.formula.label(term)!r} must be one column of numbers."
+            )
+        return value[:, 0]
 
     def _encode(
         self, values: dict[str, Values], rows: pd.Index

@@ -7,7 +7,7 @@ import ast
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import combinations
 from typing import Any
 
@@ -19,7 +19,16 @@ from formulaic.transforms import TRANSFORMS
 
 from oneprior.errors import OnePriorError, unknown
 
-FUNCTIONS = {"sqrt": np.sqrt, "abs": np.abs, "log1p": np.log1p, "factor": TRANSFORMS["C"]}
+FUNCTIONS = {
+    "sqrt": np.sqrt,
+    "abs": np.abs,
+    "log1p": np.log1p,
+    "factor": TRANSFORMS["C"],
+    "cbind": lambda *columns: np.column_stack(columns),
+    "offset": TRANSFORMS["I"],
+    "trials": TRANSFORMS["I"],
+}
+ROLE = re.compile(r"\b(offset|trials)\(")
 ALIAS = re.compile(r"__column(\d+)__")
 DECLARED_FACTOR = re.compile(rf"\b(?:C|factor)\(({ALIAS.pattern})[,)]")
 QUOTED = r"""`(?P<ticked>[^`]*)`|\bQ\((?P<q>["'])(?P<quoted>.*?)(?P=q)\)"""
@@ -27,18 +36,22 @@ STRING = r"""(?P<string>"[^"]*"|'[^']*')"""
 
 
 class Formula:
-    """A response, and terms keyed by their labels in the order of their degree."""
+    """A response, and terms keyed by their labels in the order of their degree.
 
-    def __init__(self, text: str, names: Iterable[object]) -> None:
+    offset(...) and trials(...) are not terms. Those of the two that `roles` allows are in
+    `beside`, and the dot leaves out their columns.
+    """
+
+    def __init__(self, text: str, names: Iterable[object], roles: Iterable[str] = ()) -> None:
         if not isinstance(text, str) or "~" not in text:
             raise OnePriorError(f'A formula looks like "y ~ x1 + x2" or "y ~ .", not {text!r}.')
         self.text, self.names = text, [composed(str(name)) for name in names]
         self._aliases = {name: f"__column{i}__" for i, name in enumerate(self.names)}
-        parsed = self._parse(text)
-        sides: list[Any] = [getattr(parsed, side, None) for side in ("lhs", "rhs")]
-        if not all(isinstance(side, formulaic.SimpleFormula) for side in sides):
-            raise OnePriorError(f"The formula {text!r} must be one response ~ a sum of terms.")
-        left, right = (list(side) for side in sides)
+        left, right = self._sides()
+        self.beside: dict[str, list[Any]] = {role: [] for role in roles}
+        if aside := [term for term in right if ROLE.search(str(term))]:
+            self._set_aside(aside)
+            right = [term for term in self._sides(self.aliases_in(aside))[1] if term not in aside]
         if len(left) != 1 or not self.aliases_in(left):
             raise OnePriorError(f"The formula {text!r} must have one response, left of the ~.")
         if "1" not in right:
@@ -94,11 +107,30 @@ class Formula:
             raise unknown("term", written, self.terms)
         return self._labels[_factors(terms[0])]
 
-    def _parse(self, text: str) -> Any:
+    def _sides(self, hidden: Container[str] = ()) -> list[list[Any]]:
+        parsed = self._parse(self.text, hidden)
+        sides: list[Any] = [getattr(parsed, side, None) for side in ("lhs", "rhs")]
+        if not all(isinstance(side, formulaic.SimpleFormula) for side in sides):
+            raise OnePriorError(f"The formula {self.text!r} must be one response ~ a sum of terms.")
+        return [list(side) for side in sides]
+
+    def _set_aside(self, terms: list[Any]) -> None:
+        for term in terms:
+            role = ROLE.match(str(term))
+            if not role or len(term.factors) > 1:
+                raise OnePriorError(
+                    f"In {self.label(term)!r}, an offset or trials must stand alone."
+                )
+            if role[1] not in self.beside:
+                raise OnePriorError(f"This model takes no {role[1]}: remove {self.label(term)!r}.")
+            self.beside[role[1]].append(term)
+
+    def _parse(self, text: str, hidden: Container[str] = ()) -> Any:
         aliased = self._alias(composed(text))
         try:
             self._refuse_unknown(aliased)
-            context = {"__formulaic_variables_available__": list(self._aliases.values())}
+            dot = [alias for alias in self._aliases.values() if alias not in hidden]
+            context = {"__formulaic_variables_available__": dot}
             return formulaic.Formula(aliased, _context=context)
         except (FormulaicError, SyntaxError, NotImplementedError) as error:
             reason = self.label(getattr(error, "msg", error)).split("\n")[0]
