@@ -3,6 +3,7 @@ from .bounded import Beta as Beta
 from .bounded import Point as Point
 from .bounded import Uniform as Uniform
 from .dirichlet import Dirichlet as Dirichlet
+from .effects import Effects as Effects
 from .improper import Flat as Flat
 from .improper import Jeffreys as Jeffreys
 from .joint import Product as Product
@@ -13,10 +14,12 @@ from .located import HalfNormal as HalfNormal
 from .located import LogNormal as LogNormal
 from .located import Normal as Normal
 from .located import StudentT as StudentT
+from .mixture import Mixture as Mixture
 from .normal_inverse_gamma import NormalInverseGamma as NormalInverseGamma
 from .positive import Exponential as Exponential
 from .positive import Gamma as Gamma
 from .positive import InverseGamma as InverseGamma
+from .truncated import Truncated as Truncated
 from .wishart import InverseWishart as InverseWishart
 from .zellner import GPrior as GPrior
 from .zellner import HyperG as HyperG

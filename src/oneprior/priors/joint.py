@@ -1,7 +1,7 @@
 """Laws of several numbers together."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -113,3 +113,55 @@ class Product(Distribution):
 
     def _packed(self, values: list[Any]) -> Any:
         return tuple(values) if 0 in self.factors else dict(zip(self.factors, values, strict=True))
+
+
+class Groups(Law):
+    """One law for each group, independent: what a vector of hyperparameters says of one kind."""
+
+    laws: tuple[Law, ...]
+
+    def __init__(self, laws: Iterable[Law]) -> None:
+        self._set(laws=tuple(laws))
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        return self.laws
+
+    @property
+    def batch(self) -> tuple[int, ...]:
+        return (len(self.laws),)
+
+    def __repr__(self) -> str:
+        return " x ".join(map(repr, self.laws))
+
+    def __getitem__(self, group: int) -> Law:
+        return self.laws[group]
+
+    def support(self) -> tuple[Any, Any]:
+        low, high = np.transpose([law.support() for law in self.laws])
+        return low, high
+
+    def logpdf(self, x: Any) -> Any:
+        return self._each("logpdf", x)
+
+    def logpmf(self, x: Any) -> Any:
+        return self._each("logpmf", x)
+
+    def cdf(self, x: Any) -> Any:
+        return self._each("cdf", x)
+
+    def ppf(self, q: Any) -> Any:
+        return self._each("ppf", q)
+
+    def mean(self) -> Any:
+        return np.array([law.mean() for law in self.laws])
+
+    def var(self) -> Any:
+        return np.array([law.var() for law in self.laws])
+
+    def draw(self, size: tuple[int, ...], rng: np.random.Generator) -> Any:
+        return np.stack([law.draw(size, rng) for law in self.laws], -1)
+
+    def _each(self, method: str, x: Any) -> Any:
+        x = x + np.zeros(self.batch)
+        return np.stack([getattr(law, method)(x[..., i]) for i, law in enumerate(self.laws)], -1)

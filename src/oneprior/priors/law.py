@@ -171,3 +171,25 @@ def within(x: Any, low: Any, high: Any, log_density: Any) -> Any:
     x = np.asarray(x, dtype=float)
     with np.errstate(all="ignore"):
         return np.where((x < low) | (x > high) | np.isinf(x), -math.inf, log_density(x))[()]
+
+
+def invert(cdf: Any, q: Any, low: Any, high: Any) -> Any:
+    """The least float between the bounds at which the cdf reaches q, so that atoms are hit.
+
+    The search halves a range of integers that are in the order of the floats they stand for.
+    """
+
+    def value(rank: Any) -> Any:
+        return np.copysign(np.asarray(np.abs(rank)).view(float), rank)
+
+    q, *ends = np.broadcast_arrays(q, low, high)
+    below, above = (
+        np.where(end < 0, -1, 1) * np.asarray(np.abs(end), dtype=float).view(np.int64)
+        for end in ends
+    )
+    for _ in range(64):
+        middle = (below >> 1) + (above >> 1) + (below & above & 1)
+        reached = cdf(value(middle)) >= q
+        below = np.where(reached, below, np.minimum(middle + 1, above))
+        above = np.where(reached, middle, above)
+    return np.where(q == 1, high, value(above))[()]
