@@ -16,7 +16,7 @@ from oneprior.numerics.quadrature import line_rule
 
 
 def log_ratio(shift: Floats, t: Any, df: Any) -> Floats:
-    """At each noncentrality. `t` and `df` are constant along the last axis of `shift`."""
+    """At each noncentrality. `df` must be constant along the last axis of `shift`."""
     k, spread = df + 1, df + t * t
     # In log R the integrand peaks at sqrt(k) exp(h). A last column, at h = 0, normalises it.
     h = np.arcsinh(shift * (t / np.sqrt(4 * k * spread)))

@@ -15,6 +15,7 @@ from oneprior.numerics import Floats, Ints
 
 TOLERANCE = 1e-9  # on a panel's last Legendre coefficients; the rule itself is far better
 BLOCK = 256  # integrands at a time
+CALL = 128  # panels in one call of an integrand, which may have a rule of its own for each node
 PASSES = 40
 
 # A peak's first panels end this many widths from it, and the outermost ones at REACH.
@@ -42,7 +43,7 @@ class Panels(NamedTuple):
 def log_integral(
     log_f: LogDensity, peaks: Sequence[Peak], low: Any, high: Any, *columns: Any
 ) -> tuple[Floats, Floats]:
-    """The log of the integral of exp(log_f(x, *columns)) from low to high, and a bound on its error.
+    """The log of the integral of exp(log_f(x, *columns)) from low to high, and its error.
 
     The peaks, the ends and the columns broadcast together, and each element is one integral.
     Every mode must lie among the peaks or between two of them, and a tail that runs to infinity
@@ -94,7 +95,9 @@ def _refine(log_f: LogDensity, table: Floats, peaks: int) -> tuple[Panels, Float
 
 
 def _measure(log_f: LogDensity, columns: Floats, row: Ints, start: Floats, width: Floats) -> Panels:
-    logs = log_f(start[:, None] + width[:, None] * PLACES, *columns[:, row, None])
+    nodes, own = start[:, None] + width[:, None] * PLACES, columns[:, row, None]
+    calls = range(0, len(row), CALL)
+    logs = np.concatenate([log_f(nodes[at : at + CALL], *own[:, at : at + CALL]) for at in calls])
     top = logs.max(axis=1, initial=-1e300)
     # The floor keeps exp from its slow subnormal path, and the logs below finite.
     sums = abs(np.exp(np.maximum(logs - top[:, None], -300)) @ MASS_AND_TAIL)

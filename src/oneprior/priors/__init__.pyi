@@ -2,6 +2,8 @@ from .base import Prior as Prior
 from .bounded import Beta as Beta
 from .bounded import Point as Point
 from .bounded import Uniform as Uniform
+from .curve import LogitLogistic as LogitLogistic
+from .curve import StretchedBeta as StretchedBeta
 from .dirichlet import Dirichlet as Dirichlet
 from .effects import Effects as Effects
 from .improper import Flat as Flat

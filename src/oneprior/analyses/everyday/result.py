@@ -1,0 +1,207 @@
+"""The result of a test among a few named hypotheses, or of an array of such tests."""
+
+import copy
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from oneprior.comparison import SHOWN, Comparison, Entry
+from oneprior.errors import OnePriorError, listing, number, unknown
+from oneprior.estimate import Estimate, exp_text
+from oneprior.summary import Summary, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Facts = list[tuple[str, str]]
+STRONG = 10  # the Bayes factor at which an array's summary counts a test as decided
+
+
+class Outcome(Comparison):
+    """`statistics` are all that the test takes from the data: numbers, or arrays of them.
+
+    For an array of tests, every Estimate holds arrays, `table` has a row for each test, and
+    `result[i]` is one of them, by its position or its label.
+    """
+
+    analysis: str
+
+    def __init__(
+        self,
+        title: str,
+        statistics: dict[str, Any],
+        *,
+        facts: Sequence[tuple[str, str]] = (),
+        labels: Any = None,
+        model_prior: Mapping[str, float] | None = None,
+    ) -> None:
+        self.title, self.statistics, self.labels = title, statistics, labels
+        self._data_facts = facts
+        self._evidence = self._weigh()
+        self._log_priors = _log_priors(list(self._evidence), model_prior)
+
+    @abstractmethod
+    def _weigh(self) -> dict[str, Estimate]:
+        """Each model's evidence, from the statistics: the alternative first and the null last."""
+
+    @abstractmethod
+    def _facts(self) -> Facts:
+        """The hypotheses, the prior and the rule, in words."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the array of tests: () for one."""
+        return np.shape(self._evidence[self._alternative()].log)
+
+    def __getitem__(self, index: Any) -> Self:
+        if not self.shape:
+            raise TypeError("This is one test, not an array of them.")
+        labels = None if self.labels is None else list(self.labels)
+        if isinstance(index, str):
+            if labels is None or index not in labels:
+                raise unknown("test", index, map(str, labels or []))
+            index = labels.index(index)
+        part = copy.copy(self)
+        for name in list(vars(part)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                del vars(part)[name]
+        vars(part).pop("call", None)  # it would run the whole array again
+        part.statistics = {name: values[index] for name, values in self._columns().items()}
+        part._evidence = {name: estimate[index] for name, estimate in self._evidence.items()}
+        part.labels = np.array(labels, dtype=object)[index] if labels and part.shape else None
+        return part
+
+    def evidence(self, name: str, /) -> Estimate:
+        if not isinstance(name, str) or name not in self._evidence:
+            raise unknown("model", name, self._evidence)
+        return self._evidence[name]
+
+    def bayes_factor(self, numerator: Any = None, denominator: Any = None) -> Estimate:
+        factor = super().bayes_factor(numerator, denominator)
+        return factor if np.ndim(factor.log) or not self.shape else Estimate(np.zeros(self.shape))
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """The models, most probable first; or for an array, a row for each test, in order."""
+        if not self.shape:
+            return super().table
+        import pandas as pd
+
+        return pd.DataFrame(self._rows(), index=pd.Index(self._names(), name="test"))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain values. The Bayes factor is the alternative's against the null."""
+        factor = self.bayes_factor()
+        head = {"analysis": self.analysis, "title": self.title, **self._settings()}
+        head |= {"alternative": self._alternative(), "null": self._null()}
+        head |= {"notes": [fact for _, fact in self._data_facts], "reliable": factor.reliable}
+        if self.shape:
+            columns = {"test": self._names()} | {k: v.tolist() for k, v in self._rows().items()}
+            rows = zip(*columns.values(), strict=True)
+            return head | {"tests": [dict(zip(columns, row, strict=True)) for row in rows]}
+        return head | {
+            "statistics": {name: _plain(value) for name, value in self.statistics.items()},
+            "bayes_factor": float(factor),
+            "log_bayes_factor": factor.log,
+            "error": factor.error,
+            "models": self._records(),
+        }
+
+    def summary(self) -> Summary:
+        facts = [*self._data_facts, *self._facts()]
+        if self.shape:
+            return self._array_summary(facts)
+        shown = ", ".join(f"{k} = {_shown(value)}" for k, value in self.statistics.items())
+        pairs = [(self._alternative(), self._null())]
+        pairs += [("inside", "outside")] if "outside" in self._evidence else []
+        facts = [("Statistics", shown)] * bool(shown) + facts
+        facts += [("Bayes factor", self._verdict(*pair)) for pair in pairs]
+        table = self._ranking_table(f"Models, with Bayes factors against {self._null()!r}")
+        return Summary(self.title, facts, [table])
+
+    def _settings(self) -> dict[str, Any]:
+        """The prior, the rule and the like, for `to_dict`."""
+        return {}
+
+    def _verdict(self, top: str, bottom: str) -> str:
+        if self.bayes_factor(top, bottom).log < 0:
+            top, bottom = bottom, top
+        return f"{self.bayes_factor(top, bottom)!r} for {top!r} over {bottom!r}"
+
+    def _array_summary(self, facts: Facts) -> Summary:
+        factor, top = self.bayes_factor(), self._alternative()
+        logs, names, columns = factor.log.ravel(), self._names(), self._columns()
+        above, below = ((sign * logs > math.log(STRONG)).sum() for sign in (1, -1))
+        tally = f"{above:,} are over {STRONG} for {top!r}, and {below:,} for {self._null()!r}"
+        facts += [("Bayes factors", tally + ("" if factor.reliable else " (not reliable)"))]
+        rows = [
+            [str(names[i]), *(_shown(v.flat[i]) for v in columns.values()), exp_text(logs[i])]
+            for i in np.argsort(-logs, kind="stable")[:SHOWN]
+        ]
+        table = Table("The largest Bayes factors", ["test", *columns, "Bayes factor"], rows)
+        return Summary(f"{self.title}: {logs.size:,} tests", facts, [table])
+
+    def _names(self) -> list[Any]:
+        if self.labels is not None:
+            return list(self.labels)
+        return list(range(self.shape[0]) if len(self.shape) == 1 else np.ndindex(self.shape))
+
+    def _columns(self) -> dict[str, Any]:
+        return {k: np.broadcast_to(value, self.shape) for k, value in self.statistics.items()}
+
+    def _rows(self) -> dict[str, Any]:
+        factor, posteriors = self.bayes_factor(), self._log_posteriors()
+        columns = self._columns() | {"log_bayes_factor": factor.log, "error": factor.error}
+        if "outside" in self._evidence:
+            columns["log_bayes_factor_outside"] = self.bayes_factor("outside").log
+        columns["posterior"] = np.exp(posteriors[0])
+        return {name: np.ravel(values) for name, values in columns.items()}
+
+    def _log_posteriors(self) -> Any:
+        logs = np.array([self.bayes_factor(k).log + p for k, p in self._log_priors.items()])
+        return logs - np.logaddexp.reduce(logs)
+
+    def _ranking(self, most: int | None = None) -> Sequence[Entry]:
+        self._single("A ranking of the models")
+        entries = [
+            Entry(name, self._evidence[name], self.bayes_factor(name).log, prior, posterior)
+            for (name, prior), posterior in zip(
+                self._log_priors.items(), self._log_posteriors().tolist(), strict=True
+            )
+        ]
+        return sorted(entries, key=lambda entry: -entry.log_posterior)[:most]
+
+    def _single(self, what: str) -> None:
+        if self.shape:
+            raise OnePriorError(
+                f"{what} belongs to one test, and this is an array of {math.prod(self.shape)}. "
+                "Pick one first, as in result[0]."
+            )
+
+    def _alternative(self) -> str:
+        return next(iter(self._evidence))
+
+    def _null(self) -> str:
+        return next(reversed(self._evidence))
+
+
+def _log_priors(names: list[str], weights: Mapping[str, float] | None) -> dict[str, float]:
+    if weights is None:
+        return dict.fromkeys(names, -math.log(len(names)))
+    if not isinstance(weights, Mapping) or set(weights) != set(names):
+        raise OnePriorError(f"model_prior must be a dict with the keys {listing(names)}.")
+    sizes = {k: number(f"The prior probability of {k!r}", weights[k], above=0) for k in names}
+    return {name: math.log(size / sum(sizes.values())) for name, size in sizes.items()}
+
+
+def _plain(value: Any) -> Any:
+    """Counts are held as floats, but read as whole numbers."""
+    return int(value) if value % 1 == 0 and abs(value) < 2**53 else float(value)
+
+
+def _shown(value: Any) -> str:
+    return str(plain) if isinstance(plain := _plain(value), int) else f"{plain:.4g}"

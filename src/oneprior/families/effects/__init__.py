@@ -1,0 +1,1 @@
+"""Families with one effect to test, whose other parameters are integrated out."""
