@@ -147,7 +147,7 @@ def _residuals(
     first: Sample, across: Floats, down: Floats, fixed: Floats
 ) -> tuple[Floats, Floats, Any]:
     """What the fixed variables leave of two centred variables, and the dimension they span."""
-    present = ~np.isnan(first.values)
+    present: Any = ~np.isnan(first.values)
     present = np.True_ if present.all() else present[..., None, :]
     basis = np.where(present, fixed, np.nan)
     sizes = np.nanmax(abs(basis), axis=-1, keepdims=True)

@@ -129,7 +129,7 @@ def design_analysis(
     chances, source = [], generator(rng)
     for truth, size in (("effect", law), ("null", 0.0)):
         exact = n_min is None and isinstance(size, float)
-        if exact:
+        if n_min is None and isinstance(size, float):
             rows = np.array([*_exact(size, family, critical), looks])
         else:
             effects = np.full(draws, size) if isinstance(size, float) else size.rvs(draws, source)
@@ -138,7 +138,7 @@ def design_analysis(
             right, wrong = (above, below) if truth == "effect" else (below, above)
             shares = np.array([right, max(1 - right - wrong, 0), wrong])
             error = 1e-8 if exact else math.sqrt((max(shares * (1 - shares)) + 1 / draws) / draws)
-            chances.append(Chances(truth, int(end), *shares.tolist(), error, float(mean_n)))
+            chances.append(Chances._make([truth, int(end), *shares.tolist(), error, float(mean_n)]))
     plan = (
         "n is fixed" if n_min is None else f"look at {n_min}, and after every {step} more up to n"
     )

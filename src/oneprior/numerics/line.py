@@ -67,7 +67,7 @@ class Line:
         if math.inf in rests:
             return math.inf, 0.0
         inside, error = log_integral(self._in_t(log_f), self._peaks, *self.ends)
-        total = float(np.logaddexp.reduce([inside, *rests]))
+        total = float(np.logaddexp.reduce([float(inside), *rests]))
         if total < -1e250:
             return -math.inf, 0.0
         return total, float(error) + 1e-3 * math.exp(max(rests) - total)

@@ -90,7 +90,7 @@ def _refine(log_f: LogDensity, table: Floats, peaks: int) -> tuple[Panels, Float
         starts = (start[:, None] + width[:, None] * QUARTERS[:-1]).ravel()
         finer = _measure(log_f, columns, row.repeat(4), starts, width.repeat(4) / 4)
         pairs = zip(panels, finer, strict=True)
-        panels = Panels(*(np.concatenate([old[~rough], new]) for old, new in pairs))
+        panels = Panels._make(np.concatenate([old[~rough], new]) for old, new in pairs)
     return panels, total
 
 
@@ -149,7 +149,7 @@ class Tabulated:
         return np.exp(self._log_f(self._nodes) - self.log_total) * self._width[:, None]
 
     @cached_property
-    def _antiderivatives(self) -> Floats:
+    def _antiderivatives(self) -> Any:
         return legendre.legint((self._heights @ TO_SERIES).T, lbnd=-1, scl=0.5)
 
     @cached_property

@@ -67,7 +67,7 @@ class Product(Distribution):
     def __init__(self, *laws: Any, **named: Any) -> None:
         if bool(laws) == bool(named):
             raise OnePriorError("A Product takes its laws either all by position or all by name.")
-        self._set(factors=named or dict(enumerate(laws)))
+        self._set(factors={**named, **dict(enumerate(laws))})
 
     @property
     def arguments(self) -> tuple[Any, ...]:

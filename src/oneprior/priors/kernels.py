@@ -16,7 +16,7 @@ from oneprior.numerics.gammas import log_gamma_ratio, log_rising
 from oneprior.numerics.line import Bulk
 from oneprior.priors.base import Prior, text
 from oneprior.priors.bounded import Beta
-from oneprior.priors.law import Textbook, plain
+from oneprior.priors.law import plain
 from oneprior.priors.located import Normal
 from oneprior.priors.positive import Gamma, InverseGamma
 
@@ -27,7 +27,7 @@ class Kernel(Prior, ABC):
 
     u: Any = 0.0
     v: Any = 0.0
-    conjugate: ClassVar[type[Textbook]]
+    conjugate: ClassVar[Any]
     bounds: ClassVar[tuple[float, float]]
     formula: ClassVar[tuple[str, str]]
 

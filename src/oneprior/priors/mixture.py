@@ -48,7 +48,7 @@ class Mixture(Law):
             return laws[kept[0]] if len(kept) else None
         mixture = object.__new__(Mixture)
         logs = logs[kept] - np.logaddexp.reduce(logs)
-        mixture._set(laws=tuple(laws[place] for place in kept), log_weights=logs)
+        mixture._set(laws=tuple(laws[place] for place in kept.tolist()), log_weights=logs)
         return mixture
 
     def map(self, function: Callable[[Any], Any]) -> Any:

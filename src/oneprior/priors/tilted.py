@@ -61,7 +61,7 @@ def tilt(prior: Any, kernel: Kernel) -> tuple[Any, Estimate]:
             product, constant = prior.times(kernel)
             log_total = product.log_total() if product.proper else 0.0
             return product.law(), Estimate(np.sum(constant + log_total))
-        case Law() if prior.batch:
+        case _ if getattr(prior, "batch", None):
             parts = [tilt(prior[group], kernel[group]) for group in range(prior.batch[0])]
             return Groups([law for law, _ in parts]), product_of(*(mean for _, mean in parts))
         case Uniform():

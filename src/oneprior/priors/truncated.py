@@ -37,7 +37,7 @@ class Truncated(Numerical):
         self, law: Any, low: float = -math.inf, high: float = math.inf, complement: bool = False
     ) -> None:
         law = law if isinstance(law, Kernel) else as_law(law)
-        if isinstance(law, Mixture | Point) or getattr(law, "batch", ()):
+        if isinstance(law, Mixture | Point) or getattr(law, "batch", None):
             raise OnePriorError(
                 f"Truncated takes the continuous law of one number, not {law!r}. Truncate each "
                 "part, or restrict the model by an inequality."

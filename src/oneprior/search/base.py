@@ -72,4 +72,4 @@ def share(masses: Floats) -> Floats:
 
 def chosen(terms: Sequence[str], inside: Flags) -> list[str]:
     """The terms that one row of flags picks."""
-    return [terms[place] for place in np.flatnonzero(inside)]
+    return [terms[place] for place in np.flatnonzero(inside).tolist()]

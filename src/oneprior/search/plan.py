@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral
 
+import numpy as np
+
 from oneprior.effort import Seed, generator
 from oneprior.errors import OnePriorError, number, unknown
 from oneprior.search.model_priors import ModelPrior
@@ -14,6 +16,12 @@ METHODS = ["auto", "enumerate", "sample"]
 
 class Plan:
     """`tolerance` is the standard error to aim for in every inclusion probability, if stated."""
+
+    model_prior: ModelPrior
+    top: int
+    threads: int
+    rng: np.random.Generator
+    _keep: tuple[str, ...]
 
     def __init__(
         self,

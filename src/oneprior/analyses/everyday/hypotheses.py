@@ -55,8 +55,8 @@ def hypotheses(parameter: str, link: Link, null: float, side: str, interval: Any
         )
     bounds = _bounds(parameter, link, interval)
     (inside,) = link.region([bounds])
-    regions = {"inside": [inside], "outside": overlap(region(*inside, complement=True), [LINE])}
-    return Hypotheses(parameter, null, side, bounds, regions)
+    outside = overlap(region(*inside, complement=True), [LINE])
+    return Hypotheses(parameter, null, side, bounds, {"inside": [inside], "outside": outside})
 
 
 def _bounds(parameter: str, link: Link, interval: Any) -> Interval:

@@ -131,7 +131,7 @@ def _numbers(name: str, data: Any) -> Floats:
     if type(data) is np.ndarray and data.dtype == np.float64:
         return data
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     try:
         values = np.asarray(data)
         if values.dtype.kind == "O" and values.ndim:

@@ -120,7 +120,8 @@ class Welch(TStatistic):
 
             return _over_shares(given, study, delta)[0] - null
 
-        return Likelihood(log_f, (null, *study), _peak(t, np.minimum(self.n1, self.n2), size))
+        smaller = np.minimum(self.n1, np.asarray(self.n2))
+        return Likelihood(log_f, (null, *study), _peak(t, smaller, size))
 
     def whole_line(self, prior: Any, likelihood: Likelihood) -> Estimate | None:
         if (averaged := _averaged(prior)) is None:
