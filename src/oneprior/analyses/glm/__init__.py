@@ -1,0 +1,1 @@
+"""Which predictors matter in a logistic, probit or Poisson regression."""

@@ -1,0 +1,108 @@
+"""The true evidence and the posterior of a batch of models, by importance sampling."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oneprior.families.glm.designs import blocks
+from oneprior.families.glm.problem import Problem
+from oneprior.families.glm.proposals import Adapted, Draws, Proposal, Quadratic
+from oneprior.numerics import Floats, Ints
+
+Flags = NDArray[np.bool_]
+
+METHOD = "importance sampling"
+TOLERANCE = 4e-4  # the standard error of a log evidence to aim for
+BUDGET = 2**26  # rows times pairs of draws, to spend at most on that
+SKEWED = 0.6  # the spread of the departures from a quadratic beyond which it will not serve
+ENOUGH = 24  # effective pairs of draws, below which an error cannot be trusted
+
+
+class Importance:
+    """Models of one size, each with the proposal that suits it."""
+
+    def __init__(self, problem: Problem, columns: Ints, rng: np.random.Generator) -> None:
+        self._rng, self._size, rows = rng, columns.shape[1], len(problem.y)
+        self._pairs = int(np.clip(2**14 // rows, 32, 128))  # that are drawn at a time
+        self._budget = BUDGET // (rows + 20 * self._size + 50)
+        modes = problem.modes(columns)
+        self._quadratic = Quadratic(problem, modes)
+        self._units = self._quadratic.logs.copy()  # of the weights, in logs
+        self._sums, spreads = np.zeros((6, len(columns))), np.empty(len(columns))
+        for which, draws in self._draws(self._quadratic, np.arange(len(columns))):
+            departures = draws.log_weights - self._units[which, None]
+            departures = np.clip(departures - np.log(draws.controls + 1e-300), -50, 50)
+            spreads[which] = np.sqrt(np.mean(draws.controls * departures**2, axis=1))
+            self._add(which, draws)
+        self._skewed = np.flatnonzero(~(spreads < SKEWED))
+        if len(self._skewed):
+            self._adapted = Adapted(problem, modes.take(self._skewed), rng)
+            for which, draws in self._draws(self._adapted, np.arange(len(self._skewed))):
+                self._units[self._skewed[which]] = draws.log_weights.max(axis=1)
+            self._sums[:, self._skewed] = 0
+
+    def evidence(self, targets: Floats, patient: bool = False) -> tuple[Floats, Floats, Flags]:
+        """Log evidences, their errors, and whether those can be trusted.
+
+        Unless it is patient, it gives up on an error that would cost more than the budget allows.
+        """
+        most = self._budget * (64 if patient else np.minimum(1, (TOLERANCE / targets) ** 2))
+        most = np.maximum(most, 32 * self._pairs)
+        if len(self._skewed):
+            exacting = np.flatnonzero(targets[self._skewed] < 0.005)
+            self._adapted.refit(exacting, 2**9 * self._size, self._rng)
+        wanted = np.zeros(len(targets))
+        wanted[self._skewed] = 2 * self._pairs
+        while True:
+            for which, draws in self._each(np.ceil(wanted / self._pairs).astype(int)):
+                self._add(which, draws)
+            pairs, w, c, ww, wc, cc = self._sums
+            ratios = w / c
+            errors = np.sqrt(np.maximum(ww - 2 * ratios * wc + ratios**2 * cc, 0)) / w
+            shortfalls = np.maximum((errors / targets) ** 2, ENOUGH * ww / w**2)
+            # The weights are skewed, so a small error is believed only after many draws.
+            shortfalls = np.maximum(shortfalls, 0.7 / (targets * pairs))
+            wanted = np.minimum(pairs * np.minimum(1.2 * shortfalls, 16), most) - pairs
+            wanted[(shortfalls <= 1) | (wanted < 0)] = 0
+            if not wanted.any():
+                return self._units + np.log(ratios), errors, w**2 >= ENOUGH * ww
+
+    def sample(self, sizes: Ints) -> Iterator[tuple[Floats, Floats]]:
+        """For each model in turn, at least so many draws, and weights that add up to 1."""
+        chunks = -(-sizes // (2 * self._pairs))
+        parts = list(self._each(chunks))
+        order = np.argsort(np.concatenate([which for which, _ in parts]), kind="stable")
+        points, logs = (np.concatenate([draws[i] for _, draws in parts]) for i in (0, 1))
+        for own in np.split(order, chunks.cumsum()[:-1]):
+            weights = np.exp(logs[own] - logs[own].max()).ravel()
+            yield points[own].reshape(-1, self._size), weights / weights.sum()
+
+    def resample(self, size: int) -> Floats:
+        """Draws of equal weight from the first model's posterior."""
+        self.evidence(np.array([0.004]))
+        pairs, w, _, ww, *_ = self._sums[:, 0]
+        wanted = min(4 * size * pairs * ww / w**2, max(4 * size, self._budget))
+        ((points, weights),) = self.sample(np.array([int(wanted)]))
+        places = (self._rng.random() + self._rng.permutation(size)) / size
+        return points[weights.cumsum().searchsorted(places).clip(max=len(points) - 1)]
+
+    def _each(self, chunks: Ints) -> Iterator[tuple[Ints, Draws]]:
+        """So many chunks of draws for each model, from its own proposal."""
+        plain = chunks.copy()
+        plain[self._skewed] = 0
+        yield from self._draws(self._quadratic, np.repeat(np.arange(len(plain)), plain))
+        if len(skewed := self._skewed):
+            repeated = np.repeat(np.arange(len(skewed)), chunks[skewed])
+            for which, draws in self._draws(self._adapted, repeated):
+                yield skewed[which], draws
+
+    def _draws(self, proposal: Proposal, which: Ints) -> Iterator[tuple[Ints, Draws]]:
+        for block in blocks(len(which), 2 * self._pairs * self._size, 2**16):
+            yield which[block], proposal.draw(which[block], self._pairs, self._rng)
+
+    def _add(self, which: Ints, draws: Draws) -> None:
+        weights = np.exp(np.minimum(draws.log_weights - self._units[which, None], 300))
+        w, c = (np.add(*np.hsplit(values, 2)) for values in (weights, draws.controls))
+        terms = [np.ones_like(w), w, c, w * w, w * c, c * c]
+        np.add.at(self._sums.T, which, np.sum(terms, axis=2).T)
