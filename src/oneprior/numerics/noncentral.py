@@ -13,6 +13,7 @@ import numpy as np
 from oneprior.numerics import Floats
 from oneprior.numerics.batches import log_range, log_rule_sum
 from oneprior.numerics.quadrature import line_rule
+from oneprior.numerics.tails import log_t_cdf
 
 
 def log_ratio(shift: Floats, t: Any, df: Any) -> Floats:
@@ -46,31 +47,38 @@ def _chi_rule(octave: int) -> tuple[Floats, Floats]:
     return x - stretch, 1 + stretch / 2
 
 
-def log_ratio_under_t(t: Any, df: Any, variance: Any, prior_df: float) -> Floats:
+def log_ratio_under_t(t: Any, df: Any, variance: Any, prior_df: float, side: int = 0) -> Floats:
     """Averaged over noncentralities that are sqrt(variance) times a t variable on `prior_df`.
 
     That law is normal given its variance u, which is inverse gamma, and the ratio given u has
-    a closed form. `prior_df` is infinite for a normal law.
+    a closed form. `prior_df` is infinite for a normal law. A `side` of 1 or -1 keeps the
+    noncentralities of that sign.
     """
     square = t * t
     if prior_df == math.inf:
         gain = np.log1p(square / df) - np.log1p(square / df / (1 + variance))
-        return (df + 1) / 2 * gain - np.log1p(variance) / 2
+        log = (df + 1) / 2 * gain - np.log1p(variance) / 2
+        return log + _log_side(side * t, df, variance) if side else log
     shape = prior_df / 2
     rate = shape * variance
     # The posterior of log u lies between the prior's mode and the larger of it and log t².
     span = log_range(rate / (shape + 0.5), 1 + variance + square)
     precision, shrinkage, fixed = _mixing_rule(*span, shape)
 
-    def terms(ratio: Any, power: Any, rate: Any) -> Floats:
+    def terms(ratio: Any, power: Any, rate: Any, *sided: Any) -> Floats:
         logs = np.log1p(ratio * shrinkage)
         logs *= power
         logs += fixed - rate * precision
-        return logs
+        return logs + _log_side(sided[0], sided[1], 1 / precision) if side else logs
 
     power = -(df + 1) / 2
-    total = log_rule_sum(terms, square / df, power, rate)
+    total = log_rule_sum(terms, square / df, power, rate, *((side * t, df) if side else ()))
     return total - power * np.log1p(square / df) + shape * np.log(rate)
+
+
+def _log_side(t: Any, df: Any, u: Any) -> Floats:
+    """The posterior probability of a positive noncentrality over the prior's, given u."""
+    return math.log(2) + log_t_cdf(df + 1, t * np.sqrt(u * (df + 1) / (df * (1 + u) + t * t)))
 
 
 @lru_cache(maxsize=256)

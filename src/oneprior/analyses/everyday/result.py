@@ -75,6 +75,11 @@ class Outcome(Comparison):
         part.labels = np.array(labels, dtype=object)[index] if labels and part.shape else None
         return part
 
+    def noting(self, facts: Sequence[tuple[str, str]]) -> Self:
+        """This result, with more to say about where its data came from."""
+        self._data_facts = [*self._data_facts, *facts]
+        return self
+
     def evidence(self, name: str, /) -> Estimate:
         if not isinstance(name, str) or name not in self._evidence:
             raise unknown("model", name, self._evidence)

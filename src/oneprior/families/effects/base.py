@@ -13,6 +13,7 @@ from oneprior.families.base import Family
 from oneprior.numerics import Floats
 from oneprior.numerics.batches import RULE_ERROR
 from oneprior.numerics.panels import LogDensity, Peak, log_integral
+from oneprior.numerics.trapezoid import log_line_integral
 from oneprior.priors.base import Prior
 from oneprior.priors.bounded import Point
 from oneprior.priors.curve import IDENTITY, LINE, Curve, Link, Region
@@ -23,6 +24,7 @@ from oneprior.rules import KL, Project, Rule
 from oneprior.submodels import Constraint, Submodel
 
 RELIABLE = 1e-4  # a larger error, beside the log or 1, means that the quadrature gave up
+SIDES = {LINE: 0, (0.0, np.inf): 1, (-np.inf, 0.0): -1}
 
 
 class Likelihood(NamedTuple):
@@ -57,8 +59,8 @@ class OneEffect(Family):
     def likelihood(self, data: Any) -> Likelihood:
         """The likelihood of the data, which it checks."""
 
-    def whole_line(self, prior: Any, likelihood: Likelihood) -> Estimate | None:
-        """The evidence under a prior that is not truncated, if there is a faster way to it."""
+    def shortcut(self, prior: Any, likelihood: Likelihood, side: int) -> Estimate | None:
+        """The evidence on the line (side 0) or one half (1, -1), if there is a faster way to it."""
         return None
 
     def bind(self, prior: Any) -> Prior:
@@ -94,24 +96,26 @@ class OneEffect(Family):
         self, prior: Any, likelihood: Likelihood, regions: Sequence[Region]
     ) -> list[Estimate]:
         """The evidence under the prior truncated to each region of the line."""
-        uncut = len(regions) == 1 and regions[0][0] == LINE
-        if uncut and (quick := self.whole_line(prior, likelihood)) is not None:
+        side = SIDES.get(regions[0][0]) if len(regions) == len(regions[0]) == 1 else None
+        if side is not None and (quick := self.shortcut(prior, likelihood, side)) is not None:
             return [quick]
         shape = self._shape(prior)
+        peaks = [likelihood.peak, *shape.peaks]
+
+        def joint(x: Floats, *columns: Floats) -> Floats:
+            return likelihood.log_f(x, *columns) + shape.kernel(x)
+
+        if side == 0 and isinstance(prior, self.priors):  # its kernel is normalised
+            log, error = log_line_integral(joint, peaks, *likelihood.columns)
+            return [self._estimate(log, error + RULE_ERROR, "quadrature")]
         regions = [overlap(pieces, shape.region) for pieces in regions]
         if not all(regions):
             raise OnePriorError(f"{prior!r} gives no probability to one of the hypotheses.")
         intervals = [interval for pieces in regions for interval in pieces]
         tests = np.broadcast(*likelihood.peak, *likelihood.columns).ndim
         ends = np.array(intervals).T.reshape(2, -1, *[1] * tests)
-
-        def joint(x: Floats, *columns: Floats) -> Floats:
-            return likelihood.log_f(x, *columns) + shape.kernel(x)
-
-        peaks = [likelihood.peak, *shape.peaks]
         logs, errors = log_integral(joint, peaks, ends[0], ends[1], *likelihood.columns)
-        normalised = uncut and isinstance(prior, self.priors)
-        masses, slack = np.zeros((2, 1)) if normalised else _masses(shape.whole, intervals)
+        masses, slack = _masses(shape.whole, intervals)
         estimates, start = [], 0
         for pieces in regions:
             own = slice(start, start := start + len(pieces))

@@ -54,8 +54,8 @@ class Correlation(OneEffect):
             return Estimate(0.0 * abs(likelihood.peak[0] * self.size), baseline=self.baseline)
         return super().at(value, likelihood)
 
-    def whole_line(self, prior: Any, likelihood: Likelihood) -> Estimate | None:
-        if not isinstance(prior, StretchedBeta) or prior.scale < 1e-3:
+    def shortcut(self, prior: Any, likelihood: Likelihood, side: int) -> Estimate | None:
+        if side or not isinstance(prior, StretchedBeta) or prior.scale < 1e-3:
             return None
         # The Bayes factor is a hypergeometric function of r², taken here by Euler's integral.
         r, _, n = likelihood.columns

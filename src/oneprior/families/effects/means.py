@@ -12,7 +12,8 @@ from oneprior.families.effects.statistics import count, matched, require, statis
 from oneprior.numerics import Floats
 from oneprior.numerics.batches import RULE_ERROR
 from oneprior.numerics.noncentral import log_ratio, log_ratio_under_t
-from oneprior.numerics.panels import LogDensity, Peak, log_integral
+from oneprior.numerics.panels import LogDensity, Peak
+from oneprior.numerics.trapezoid import log_line_integral
 from oneprior.priors.base import text
 from oneprior.priors.curve import log_logistic
 from oneprior.priors.located import Normal, StudentT
@@ -59,8 +60,8 @@ class TStatistic(OneEffect):
             return Estimate(0.0 * abs(likelihood.peak[0]), baseline=self.baseline)
         return super().at(value, likelihood)
 
-    def whole_line(self, prior: Any, likelihood: Likelihood) -> Estimate | None:
-        if (averaged := _averaged(prior)) is None:
+    def shortcut(self, prior: Any, likelihood: Likelihood, side: int) -> Estimate | None:
+        if (averaged := _averaged(prior, side)) is None:
             return None
         log = averaged(*likelihood.columns)
         return Estimate(log, RULE_ERROR + 1e-14 * abs(log), "quadrature", True, self.baseline)
@@ -87,7 +88,7 @@ class Studies(TStatistic):
 
         return Likelihood(log_f, (np.arange(precision.size).reshape(precision.shape),), peak)
 
-    def whole_line(self, prior: Any, likelihood: Likelihood) -> None:
+    def shortcut(self, prior: Any, likelihood: Likelihood, side: int) -> None:
         return None
 
 
@@ -123,8 +124,8 @@ class Welch(TStatistic):
         smaller = np.minimum(self.n1, np.asarray(self.n2))
         return Likelihood(log_f, (null, *study), _peak(t, smaller, size))
 
-    def whole_line(self, prior: Any, likelihood: Likelihood) -> Estimate | None:
-        if (averaged := _averaged(prior)) is None:
+    def shortcut(self, prior: Any, likelihood: Likelihood, side: int) -> Estimate | None:
+        if (averaged := _averaged(prior, side)) is None:
             return None
         null, *study = likelihood.columns
         log, error = _over_shares(averaged, study)
@@ -139,14 +140,14 @@ def _peak(t: Any, df: Any, size: Any) -> Peak:
     return t / size**0.5, ((1 + t * t / (2 * df)) / size) ** 0.5
 
 
-def _averaged(prior: Any) -> LogDensity | None:
+def _averaged(prior: Any, side: int) -> LogDensity | None:
     """The log Bayes factor as a function of t, df and size, if the prior is centred on zero."""
     if not isinstance(prior, Normal | StudentT) or prior.loc != 0:
         return None
     tails = prior.df if isinstance(prior, StudentT) else math.inf
     if 1e4 < tails < math.inf:  # the mixing law is too narrow for a fixed rule
         return None
-    return lambda t, df, size: log_ratio_under_t(t, df, size * prior.scale**2, tails)
+    return lambda t, df, size: log_ratio_under_t(t, df, size * prior.scale**2, tails, side)
 
 
 def _over_shares(given: LogDensity, study: Any, *columns: Any) -> tuple[Floats, Floats]:
@@ -169,5 +170,5 @@ def _over_shares(given: LogDensity, study: Any, *columns: Any) -> tuple[Floats, 
     width = np.sqrt(2 / n1 + 2 / n2)
     # Where the effect does not explain the gap between the means, either variance may.
     extra = (gap - columns[0]) ** 2 if columns else gap**2
-    centres = np.log((v1 + extra) / v2), np.log(v1 / v2), np.log(v1 / (v2 + extra))
-    return log_integral(log_f, [(c, width) for c in centres], -np.inf, np.inf, *study, *columns)
+    centres = np.log(v1 / v2), np.log((v1 + extra) / v2), np.log(v1 / (v2 + extra))
+    return log_line_integral(log_f, [(c, width) for c in centres], *study, *columns)
