@@ -18,6 +18,8 @@ class Plan:
     """`tolerance` is the standard error to aim for in every inclusion probability, if stated."""
 
     model_prior: ModelPrior
+    method: str
+    tolerance: float | None
     top: int
     threads: int
     rng: np.random.Generator
