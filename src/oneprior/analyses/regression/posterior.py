@@ -51,6 +51,24 @@ class Posterior:
             pending = pending[error > TOLERANCE * (upper - lower)]
         return result
 
+    def draws(self, size: int, rng: np.random.Generator) -> Floats:
+        """Rows of the intercept, the slopes and σ."""
+        subsets, masks = self._search.subsets, np.resize(self._search.sample(size + 1, rng), size)
+        parts = []
+        for part in np.array_split(masks, size * subsets.sheets[0].size // CELLS + 1):
+            rows = np.eye(self._matrix.shape[1])
+            sizes, residuals, fitted, roots = self._least_squares(part, rows)
+            signals = np.maximum(1 / residuals - 1, 0)
+            t = subsets.draw_shrinkage(sizes, signals, rng.random(len(part)))
+            sigmas = np.sqrt(
+                (residuals + t * (1 - residuals)) / rng.chisquare(subsets.degrees(sizes))
+            )
+            noise = np.einsum("srk,sk->rs", roots, rng.normal(size=roots.shape[:2]))
+            values = self._matrix @ ((1 - t) * fitted + np.sqrt(1 - t) * sigmas * noise)
+            values[0] += self._intercept_variance**0.5 * sigmas * rng.normal(size=len(part))
+            parts.append(np.vstack([values, sigmas]).T)
+        return np.append(self._origin, 0) + self._unit * np.vstack(parts)
+
     def _interval(
         self, functions: Floats, noise: float, tail: float, presence: Floats, draws: int
     ) -> Floats:
@@ -91,7 +109,8 @@ class Posterior:
         parts = []
         for start in range(0, len(masks), step):
             distinct, which = np.unique(masks[start : start + step], return_inverse=True)
-            sizes, residuals, fitted, leverages = self._least_squares(distinct, rows)
+            sizes, residuals, fitted, roots = self._least_squares(distinct, rows)
+            leverages = np.einsum("srk,srk->rs", roots, roots)
             sizes, residuals = sizes[which], residuals[which]
             signals = np.maximum(1 / residuals - 1, 0)
             t = subsets.draw_shrinkage(sizes, signals, uniforms[start : start + step])
@@ -116,7 +135,7 @@ class Posterior:
         whitened = rows @ roots
         fitted = np.einsum("srk,sk->rs", whitened, factors[:, :-1, -1])
         residuals = np.maximum(abs(factors[:, -1, -1]), subsets.floors[-1]) ** 2
-        return inside.sum(axis=1), residuals, fitted, np.einsum("srk,srk->rs", whitened, whitened)
+        return inside.sum(axis=1), residuals, fitted, whitened
 
 
 def _quantile(mixtures: TMixtures, level: float, presence: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """The result of a regression."""
 
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from oneprior.analyses.terms import TermComparison, Terms
 from oneprior.comparison import SHOWN
 from oneprior.data.design import Design
 from oneprior.data.frames import as_frame
-from oneprior.errors import number
+from oneprior.effort import Seed, generator
+from oneprior.errors import OnePriorError, number
 from oneprior.families.linear.family import INTERCEPT
 from oneprior.model import Model
 from oneprior.rules import Rule
@@ -80,6 +82,13 @@ class Regression(TermComparison):
             always = np.ones(len(functions))
             values[complete, 2:] = self._posterior.intervals(functions, 1, _level(level), always)
         return pd.DataFrame(values, frame.index, ["mean", "sd", "lower", "upper", "error"])
+
+    def draws(self, size: int = 1000, rng: Seed = None) -> pd.DataFrame:
+        """Draws from the posterior over all the models: the coefficients, and last `sigma`."""
+        if not isinstance(size, Integral) or size < 1:
+            raise OnePriorError(f"size must be a whole number of draws, at least 1, not {size!r}.")
+        values = self._posterior.draws(int(size), generator(rng))
+        return pd.DataFrame(values, columns=[*self._column_index, "sigma"])
 
     # Output
 
