@@ -3,6 +3,7 @@ from . import priors as priors
 from .analyses.correlation import correlation as correlation
 from .analyses.correlation import correlation_from_stats as correlation_from_stats
 from .analyses.design_analysis import design_analysis as design_analysis
+from .analyses.evidence import evidence as evidence
 from .analyses.proportion import proportion as proportion
 from .analyses.regression import Regression as Regression
 from .analyses.regression import regression as regression
@@ -15,6 +16,8 @@ from .comparison import compare as compare
 from .data.files import read as read
 from .errors import OnePriorError as OnePriorError
 from .estimate import Estimate as Estimate
+from .interop.numpyro_model import from_numpyro as from_numpyro
+from .interop.pymc_model import from_pymc as from_pymc
 from .model import Model as Model
 from .rules import Condition as Condition
 from .rules import Density as Density

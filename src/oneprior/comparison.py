@@ -193,12 +193,19 @@ def _carried(models: Mapping[str, Model]) -> Any:
     for name, model in models.items():
         if model.data is None:
             raise OnePriorError(f"The model {name!r} carries no data: call compare(models, data).")
-        if model.data is not data and not np.array_equal(model.data, data):
+        if not same_data(model.data, data):
             raise OnePriorError(
                 f"The models {first!r} and {name!r} carry different data. A Bayes factor "
                 "compares models of the same observations."
             )
     return data
+
+
+def same_data(these: Any, those: Any) -> bool:
+    """Whether two arrays, or two lists of groups, hold the same observations."""
+    if isinstance(these, list | tuple) and isinstance(those, list | tuple) and these is not those:
+        return len(these) == len(those) and all(map(same_data, these, those))
+    return these is those or np.array_equal(these, those)
 
 
 def json_text(value: Any) -> str:

@@ -88,6 +88,17 @@ class Estimate:
         return self.error if isinstance(self.error, float) else self.error.max(initial=0)
 
 
+def product_of(*factors: Estimate) -> Estimate:
+    """The product of estimates whose errors are independent."""
+    return Estimate(
+        sum(factor.log for factor in factors),
+        math.hypot(*(factor.error for factor in factors)),
+        max(factors, key=lambda factor: factor.error).method,
+        all(factor.reliable for factor in factors),
+        next((factor.baseline for factor in factors if factor.baseline), None),
+    )
+
+
 def exp_text(log: Any) -> str:
     """exp(log) to four digits, however large or small."""
     if not math.isfinite(log) or abs(log) < 700:

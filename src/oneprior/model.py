@@ -48,6 +48,7 @@ class Model:
         chosen = None if rule is None else as_rule(rule)
         submodel = submodel if isinstance(submodel, Submodel) else Constraint(submodel)
         family, prior = self.family.restrict(self.prior, submodel, chosen)
+        chosen = getattr(prior, "rule", None) or chosen  # a hyperparameter leaves no choice
         return Model(family, prior, data=self.data, rule=chosen, origin=(self, submodel))
 
     def evidence(

@@ -1,4 +1,5 @@
 from .base import Family as Family
+from .custom import Custom as Custom
 from .effects.correlation import Correlation as Correlation
 from .effects.means import Studies as Studies
 from .effects.means import TStatistic as TStatistic

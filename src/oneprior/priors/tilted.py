@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oneprior.estimate import Estimate
+from oneprior.estimate import Estimate, product_of
 from oneprior.numerics.line import Bulk
 from oneprior.priors.bounded import Point, Uniform
 from oneprior.priors.joint import Groups
@@ -80,14 +80,3 @@ def tilt(prior: Any, kernel: Kernel) -> tuple[Any, Estimate]:
     if isinstance(prior, Numerical):  # its own constant has an error too
         return posterior, product_of(posterior.total, prior.total) / Estimate(prior.total.log)
     return posterior, posterior.total
-
-
-def product_of(*factors: Estimate) -> Estimate:
-    """The product of estimates whose errors are independent."""
-    return Estimate(
-        sum(factor.log for factor in factors),
-        math.hypot(*(factor.error for factor in factors)),
-        max(factors, key=lambda factor: factor.error).method,
-        all(factor.reliable for factor in factors),
-        next((factor.baseline for factor in factors if factor.baseline), None),
-    )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from oneprior.errors import OnePriorError
+from oneprior.errors import OnePriorError, listing
 
 
 class Submodel:
@@ -73,6 +73,19 @@ class Equal(Submodel):
     """Every group has the same value of a parameter, which needs naming if there are several."""
 
     parameter: str | None = None
+
+    def constraint(self, shapes: Mapping[str, tuple[int, ...]]) -> "Submodel":
+        """The same as text, for parameters of these shapes."""
+        from oneprior.submodels.constraint import Constraint
+
+        vectors = [name for name, shape in shapes.items() if len(shape) == 1 and shape[0] > 1]
+        if self.parameter not in ([None, *vectors] if len(vectors) == 1 else vectors):
+            raise OnePriorError(
+                f"{self!r} needs one parameter that has a value for each group. Here those are: "
+                f"{listing(vectors) or 'none'}. A prior with vectors in it gives one to each group."
+            )
+        name = self.parameter or vectors[0]
+        return Constraint(" = ".join(f"`{name}`[{k}]" for k in range(shapes[name][0])))
 
 
 @dataclass(frozen=True, init=False)

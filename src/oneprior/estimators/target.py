@@ -1,0 +1,107 @@
+"""What an estimator knows of the function that it integrates."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oneprior.errors import OnePriorError
+from oneprior.numerics import Floats
+
+Climbable = Callable[[Floats], tuple[Floats, Floats]]  # points to values and gradients
+STEP = 0.02  # of a standard deviation, for second differences
+WORK = 4e9  # about so many nanoseconds of evaluations are spent before giving up on a tolerance
+
+
+@dataclass(frozen=True)
+class Target:
+    """A function on all of R^dim. Every callable takes points as the rows of a matrix.
+
+    `log_density` is -inf where the function is zero, and NaN where it is undefined.
+    `scatter` turns standard normal noise into dispersed starting points, such as a prior's.
+    `guide` gives the values and gradients of a function with much the same modes.
+    `reach` is how far each coordinate can go before floating point fails the function.
+    `cost` is roughly the nanoseconds that one evaluation takes.
+    A `strict` target must be defined at its starting points, as a model is wherever its prior goes,
+    unless the point is `excused` because something has overflowed.
+    """
+
+    dim: int
+    log_density: Callable[[Floats], Floats]
+    scatter: Callable[[Floats], Floats]
+    gradient: Climbable | None = None
+    guide: Climbable | None = None
+    names: Sequence[str] = ()
+    reach: Floats | float = 1e30
+    cost: float = 0.0
+    unimodal: bool = False
+    strict: bool = False
+    title: str = "The posterior"
+    locate: Callable[[Floats], str] = lambda point: str(np.round(point, 4).tolist())
+    excused: Callable[[Floats], np.ndarray] = lambda points: np.zeros(len(points), dtype=bool)
+
+    @property
+    def budget(self) -> int:
+        """The number of evaluations that one stage may take."""
+        return int(np.clip(WORK / (self.cost + 100 * self.dim), 2**10, 2**21))
+
+    @property
+    def curvature_cost(self) -> int:
+        """In evaluations."""
+        return self.dim * (6 if self.guide or self.gradient else self.dim + 1)
+
+    def logs(self, points: Floats, usual: Any = False) -> Floats:
+        """The log density. A NaN is an error at a `usual` point, and overflow at any other."""
+        values = self.log_density(points)
+        broken = np.isnan(values) | (values == np.inf)
+        suspects = np.flatnonzero(broken & usual)
+        for place in suspects[~self.excused(points[suspects])] if len(suspects) else ():
+            raise OnePriorError(
+                f"The log density is {'NaN' if np.isnan(values[place]) else 'infinite'} at "
+                f"{self.locate(points[place])}. Every value that the prior or the bounds allow "
+                "must give a valid distribution."
+            )
+        return np.where(broken, -np.inf, values)
+
+    def slopes(self, points: Floats, scales: Floats) -> tuple[Floats, Floats]:
+        """Values and gradients to climb by: differences, within the scales, if need be."""
+        if exact := self.guide or self.gradient:
+            values, gradients = exact(points)
+        else:
+            values, gradients = differences(self.logs, points, scales)
+        sound = np.isfinite(values) & np.isfinite(gradients).all(axis=1)
+        return np.where(sound, values, -np.inf), np.where(sound[:, None], gradients, 0.0)
+
+    def expand(self, point: Floats, axes: Floats) -> tuple[float, Floats, Floats]:
+        """The value, the gradient and minus the Hessian, in units of the columns of `axes`."""
+        steps, size = STEP * axes.T, axes.shape[1]
+        around = point + np.vstack([np.zeros_like(point), steps, -steps])
+        if self.guide or self.gradient:
+            values, gradients = self.slopes(around, axes)
+            slopes = np.where(np.isfinite(values)[:, None], gradients @ axes, np.nan)
+            curvature = np.subtract(*np.split(slopes[1:], 2)) / (-2 * STEP)
+            return values[0], slopes[0], (curvature + curvature.T) / 2
+        here, above, below = np.split(self.logs(around), [1, size + 1])
+        curvature = np.diag(sags := 2 * here - above - below)
+        if size > 1:
+            i, j = np.triu_indices(size, 1)
+            both = self.logs(point + steps[i] + steps[j]) + self.logs(point - steps[i] - steps[j])
+            curvature[i, j] = curvature[j, i] = (2 * here - both - sags[i] - sags[j]) / 2
+        return here[0], (above - below) / (2 * STEP), curvature / STEP**2
+
+
+def differences(
+    function: Callable[[Floats], Floats], points: Floats, scales: Floats
+) -> tuple[Floats, Floats]:
+    """Values and central differences, which turn one-sided beside a wall."""
+    count, dim = points.shape
+    sizes = abs(points)
+    steps = np.maximum(np.minimum(1e-3 * scales, 1e-4 * (1 + sizes)), 1e-11 * sizes + 1e-300)
+    moves = steps[:, :, None] * np.eye(dim)
+    around = points[:, None] + np.concatenate([np.zeros((count, 1, dim)), moves, -moves], axis=1)
+    values = function(around.reshape(-1, dim)).reshape(count, -1)
+    here, above, below = values[:, :1], values[:, 1 : dim + 1], values[:, dim + 1 :]
+    up, down = np.isfinite(above), np.isfinite(below)
+    rise = np.where(up, above, here) - np.where(down, below, here)
+    return here[:, 0], rise / (steps * np.maximum(1.0 * up + down, 1))

@@ -1,0 +1,1 @@
+"""The rules for any smooth family, by automatic differentiation. Importing these loads JAX."""

@@ -1,0 +1,194 @@
+"""A prior or a posterior on the smooth route: a weight over free coordinates, and their values."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import numpy as jnp
+
+from oneprior.effort import Effort
+from oneprior.errors import OnePriorError
+from oneprior.estimate import Estimate
+from oneprior.estimators import Integral, Target, integrate
+from oneprior.numerics import Floats
+from oneprior.priors.drawn import Drawn, Sample
+from oneprior.rules import Rule
+from oneprior.smooth.compiled import Batched
+from oneprior.smooth.observations import Observe, information_root, log_volume
+from oneprior.smooth.program import Program, Values
+from oneprior.smooth.sites import REAL
+
+DIFFERENCED = 6  # up to so many coordinates, a derived prior's gradient is not worth compiling
+Likelihood = Callable[..., Any]  # of the values and the data
+
+
+class State(NamedTuple):
+    values: Values
+    log: Any  # of the weight
+    logs: Values  # each parameter's share of the stated prior's
+    margins: Any  # the weight is zero unless all are positive
+
+
+class Axes(NamedTuple):
+    """Each coordinate's parameter, and how far it can go."""
+
+    owners: np.ndarray
+    reach: Floats
+
+    def take(self, which: Any) -> "Axes":
+        return Axes(self.owners[which], self.reach[which])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Measure(Drawn):
+    """`state` takes the coordinates, and the fineness of any numerical expectations in it.
+
+    The weight integrates to `total`, if that is known. `shared` are hyperparameters at each
+    value of which it is to be normalised. A projected prior keeps the coordinates of the prior
+    that it came from; its `image` has those of the submodel, and `straight` makes a version that
+    has both.
+    """
+
+    title: str
+    program: Program
+    axes: Axes
+    state: Callable[[Any, int], State]
+    scatter: Callable[[Floats], Floats]
+    total: Estimate | None = None
+    stated: "Measure | None" = None
+    laws: dict[str, Any] = field(default_factory=dict)
+    rule: Rule | None = None
+    shared: frozenset[str] = frozenset()
+    updated: bool = False
+    walled: bool = False
+    rough: bool = False
+    light: bool = True
+    differentiable: bool = True
+    image: "Measure | None" = None
+    straight: "Callable[[], Measure | None] | None" = None
+    found: Integral | None = None
+
+    @classmethod
+    def of(
+        cls, program: Program, observe: Observe, laws: dict[str, Any] | None = None
+    ) -> "Measure":
+        """The stated prior. `laws` are the caller's own objects for parameters with no parents."""
+        flagged = [name for name, site in program.sites.items() if site.jeffreys]
+
+        def state(z: Any, fineness: int) -> State:
+            values, logs, _ = program.unpack(z)
+            log = sum(logs.values(), jnp.zeros(()))
+            if flagged:
+                root = information_root(lambda at: observe(program.unpack(at)[0]), z, fineness)
+                log += log_volume(root[:, np.isin(program.owners, flagged)])
+                log -= sum(logs[name] for name in flagged)
+            return State(values, log, logs, jnp.zeros(0))
+
+        return cls(
+            ", ".join(f"{name} ~ {site.title}" for name, site in program.sites.items())
+            or "no free parameter",
+            program,
+            Axes(program.owners, program.reach),
+            state,
+            Batched(lambda noise: program.typical(noise)[0], program.dim),
+            Estimate(0.0) if all(site.normalised for site in program.sites.values()) else None,
+            laws=laws or {},
+            light=not flagged,
+        )
+
+    def derive(self, title: str, **changes: Any) -> "Measure":
+        """Another measure like this one, whose total is not yet known."""
+        fresh: dict[str, Any] = {
+            "rule": None,
+            "total": None,
+            "laws": {},
+            "found": None,
+            "straight": None,
+        }
+        return replace(self, title=title, stated=self.stated or self, **fresh | changes)
+
+    @property
+    def dim(self) -> int:
+        return len(self.axes.owners)
+
+    def __repr__(self) -> str:
+        return self.title
+
+    def marginal(self, name: str) -> Any:
+        return self.laws[name] if name in self.laws else super().marginal(name)
+
+    @cached_property
+    def values(self) -> Batched:
+        return Batched(lambda u: self.state(u, 1).values, self.dim)
+
+    @cached_property
+    def sample(self) -> Sample:
+        found = self.found or integrate(self.target(), Effort(seed=0))
+        found = found.thinned(2**22 // (1 + sum(v.size for v in self.program.shapes.values())))
+        values = self.values(found.points)
+        ordered = {name: values[name] for name in [*self.program.sites, *values]}
+        return Sample(ordered, found.weights, found.estimate.reliable)
+
+    def target(
+        self, likelihood: Likelihood | None = None, *data: Any, excuse: Any = None
+    ) -> Target:
+        """The weight, times a likelihood if one is given."""
+        value, gradient, _ = self.compiled(likelihood)
+        with jax.enable_x64(True):
+            data = jax.device_put(data)
+        exact = self.light or (self.differentiable and self.dim > DIFFERENCED)
+
+        def slopes(points: Floats) -> tuple[Floats, Floats]:
+            return gradient(points, *data)
+
+        def locate(point: Floats) -> str:
+            values = self.values(point[None]).items()
+            return ", ".join(
+                f"{k} = {np.array2string(v[0], precision=4, threshold=6)}" for k, v in values
+            )
+
+        return Target(
+            self.dim,
+            lambda points: value(points, *data),
+            self.scatter,
+            gradient=slopes if exact and not self.walled else None,
+            guide=slopes if self.walled else None,
+            names=self.axes.owners.tolist(),
+            reach=self.axes.reach if self.dim else REAL,
+            cost=value.cost(*data),
+            strict=self.light,
+            title="The posterior" if likelihood else f"The prior ({self.title})",
+            locate=locate,
+            excused=lambda points: (
+                excuse(self.values(points)) if excuse else np.zeros(len(points), bool)
+            ),
+        )
+
+    def compiled(self, likelihood: Likelihood | None) -> tuple[Batched, Batched, Batched]:
+        """The log weight; that and its gradient, with a barrier at any walls; and a finer one."""
+
+        def log(u: Any, *data: Any, fineness: int = 1, barrier: bool = False) -> Any:
+            state = self.state(u, fineness)
+            total = state.log + (likelihood(state.values, *data) if likelihood else 0)
+            total += jnp.log(state.margins).sum() if barrier else 0
+            return jnp.where(jnp.any(state.margins <= 0) | (state.log == -jnp.inf), -jnp.inf, total)
+
+        if likelihood not in self._compiled:
+            functions: Sequence[Callable[..., Any]] = (
+                log,
+                jax.value_and_grad(lambda u, *data: log(u, *data, barrier=True)),
+                lambda u, *data: log(u, *data, fineness=2),
+            )
+            self._compiled[likelihood] = tuple(Batched(f, self.dim) for f in functions)
+        return self._compiled[likelihood]
+
+    @cached_property
+    def _compiled(self) -> dict[Any, Any]:
+        return {}
+
+    def require_stated(self, what: str) -> None:
+        if self.dim != self.program.dim or self.image or (self.stated and not self.updated):
+            raise OnePriorError(f"{what} applies to the full model, not to one of its submodels.")
