@@ -7,6 +7,8 @@ from .analyses.evidence import evidence as evidence
 from .analyses.proportion import proportion as proportion
 from .analyses.regression import Regression as Regression
 from .analyses.regression import regression as regression
+from .analyses.select import Selection as Selection
+from .analyses.select import select as select
 from .analyses.sequential import sequential as sequential
 from .analyses.ttest import meta_ttest as meta_ttest
 from .analyses.ttest import ttest as ttest
