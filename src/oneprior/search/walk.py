@@ -11,7 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from importlib import import_module
 from threading import Event, local
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -75,12 +75,21 @@ class Walk:
         )
         self._sheets, self._scratch = sheets, local()
         self.models = space.count(space.levels)
-        compiled = self.models > COMPILE_ABOVE or self.order(1) > COMPILE_WIDTH
-        self.kernel = import_module("oneprior.search.compiled").KERNEL if compiled else kernel
+        self._compiled = compiled = self.models > COMPILE_ABOVE or self.order(1) > COMPILE_WIDTH
         self.tail = self._tail_start() if compiled else space.levels
         self.depth = space.levels - self.tail
         self.group = GROUP_LEAVES >> self.depth if compiled else NUMPY_LEAVES
         self._call_lanes = CALL_LEAVES >> self.depth if compiled else NUMPY_LEAVES
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_scratch": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _scratch=local())
+
+    @property
+    def kernel(self) -> Any:
+        return import_module("oneprior.search.compiled").KERNEL if self._compiled else kernel
 
     def order(self, level: int) -> int:
         """The columns that remain at this level, the response included."""
