@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
-from oneprior.analyses.regression.result import Regression
+from oneprior.analyses.regression.posterior import Posterior
+from oneprior.analyses.regression.result import LinearRegression, Regression
 from oneprior.call import recorded
 from oneprior.data.design import Design, constant
 from oneprior.data.formula import Formula
@@ -124,7 +125,8 @@ def _linear(parsed: Formula, frame: Any, prior: Prior, rule: Rule, plan: Plan) -
         _refuse_kept(linear.keeping(kept))
     space = Space(widths, margins, kept, fixed=subsets.fixed, largest=subsets.largest)
     search = Enumeration(space, subsets, plan.model_prior, top=plan.top, threads=plan.threads)
-    fit = Regression(design, full, rule, search, ordered.positions(linear.columns), plan.rng)
+    posterior = Posterior(search, ordered.positions(linear.columns), plan.rng)
+    fit = LinearRegression(design, full, rule, search, posterior)
     if subsets.perfect:
         fit.evidence(fit.best)  # refuses a model whose evidence is infinite
     return fit

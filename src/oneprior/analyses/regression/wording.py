@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -10,32 +11,41 @@ from oneprior.data.design import Design
 from oneprior.errors import listing
 from oneprior.estimate import exp_text
 from oneprior.families.linear.family import INTERCEPT, Linear
-from oneprior.model import Model
-from oneprior.priors import Prior
 from oneprior.rules import Rule
-from oneprior.search.base import chosen
-from oneprior.search.enumeration import Enumeration
+from oneprior.search.base import Search, chosen
+from oneprior.search.model_priors import ModelPrior
+from oneprior.search.space import Space
 from oneprior.summary import Table, probability_text
+
+
+class Searched(Search, Protocol):
+    """A search over the subsets of a regression's terms."""
+
+    space: Space
+    model_prior: ModelPrior
+
+    @property
+    def collinear(self) -> int:
+        """The subsets found to lack nothing but full rank."""
 
 
 def model_name(terms: Sequence[str]) -> str:
     return " + ".join(terms) or "intercept only"
 
 
-def facts(design: Design, prior: Prior, rule: Rule, search: Enumeration) -> list[tuple[str, str]]:
+def facts(design: Design, prior: str, rule: Rule, search: Searched) -> list[tuple[str, str]]:
     kept = f"; each keeps {model_name(search.space.kept)}" if search.space.kept else ""
     margins = "; interactions only with their margins" if any(search.space.below) else ""
     return [
         ("Data", f"{design.n:,} rows, {_count(len(design.terms), 'term')}"),
-        ("Prior", f"{prior!r} on the full model: {prior.describe()}"),
+        ("Prior", prior),
         ("Rule", f"{rule}: {rule.meaning}"),
         ("Model prior", str(search.model_prior)),
         ("Search", f"{search.describe()}{kept}{margins}"),
     ]
 
 
-def notes(design: Design, full: Model, search: Enumeration) -> list[str]:
-    assert isinstance(full.family, Linear)
+def notes(design: Design, columns: Linear, search: Searched) -> list[str]:
     space, found = search.space, []
     if design.left_out:
         found.append(
@@ -49,7 +59,7 @@ def notes(design: Design, full: Model, search: Enumeration) -> list[str]:
             "freedom and get no weight."
         )
     if search.collinear or (space.largest < sum(space.widths) and not crowded):
-        which = "" if crowded else f" (earlier ones determine {listing(full.family.dependent)})"
+        which = "" if crowded else f" (earlier ones determine {listing(columns.dependent)})"
         found.append(f"Some columns are collinear{which}. Subsets of deficient rank get no weight.")
     if never := chosen(search.terms, search.masses[:, 0] == -np.inf):
         found.append(
