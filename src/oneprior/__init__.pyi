@@ -1,5 +1,7 @@
 from . import families as families
 from . import priors as priors
+from .analyses.anova import Anova as Anova
+from .analyses.anova import anova as anova
 from .analyses.correlation import correlation as correlation
 from .analyses.correlation import correlation_from_stats as correlation_from_stats
 from .analyses.design_analysis import design_analysis as design_analysis

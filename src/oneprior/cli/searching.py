@@ -10,7 +10,8 @@ from oneprior.errors import OnePriorError
 PATIENCE = 5  # seconds for a scheduler to answer, and then for it to have a worker
 
 
-def add_to(parser: argparse.ArgumentParser, *, model_prior: str) -> None:
+def add_models_to(parser: argparse.ArgumentParser, *, model_prior: str) -> None:
+    """The options that a space needs even if it is always enumerated."""
     add = parser.add_argument
     add(
         "--model-prior",
@@ -19,10 +20,15 @@ def add_to(parser: argparse.ArgumentParser, *, model_prior: str) -> None:
         metavar="PRIOR",
         help="beta-binomial, uniform, or an inclusion probability (default: %(default)s)",
     )
-    add("--method", default="auto", help="enumerate, sample, or auto (default) for the quicker")
-    add("--tolerance", type=float, help="the Monte Carlo error to reach in each probability")
     add("--top", type=int, default=10, metavar="N", help="models to list (default: %(default)s)")
     add("--seed", type=int, default=0, metavar="N", help="for all draws (default: %(default)s)")
+
+
+def add_to(parser: argparse.ArgumentParser, *, model_prior: str) -> None:
+    add_models_to(parser, model_prior=model_prior)
+    add = parser.add_argument
+    add("--method", default="auto", help="enumerate, sample, or auto (default) for the quicker")
+    add("--tolerance", type=float, help="the Monte Carlo error to reach in each probability")
     add("--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, as in tcp://host:8786")
 

@@ -5,5 +5,6 @@ from .effects.means import Studies as Studies
 from .effects.means import TStatistic as TStatistic
 from .effects.means import Welch as Welch
 from .effects.proportion import Proportion as Proportion
+from .factorial.family import Factorial as Factorial
 from .glm.family import GLM as GLM
 from .linear.family import Linear as Linear

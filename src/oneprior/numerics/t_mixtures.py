@@ -55,6 +55,21 @@ class TMixtures:
             ]
         return points, errors
 
+    def interval(self, tail: float, presence: Floats) -> Floats:
+        """Central intervals and the larger standard error of their ends, in three columns.
+
+        Each mixture has only the mass `presence`, and the rest is at zero.
+        """
+        negative = presence * self.cdf(np.zeros(len(presence))) if (presence < 1).any() else 0
+        ends = []
+        for level in (tail, 1 - tail):
+            within = np.where(level <= negative, level, level - (1 - presence)) / presence
+            at_zero = (negative < level) & (level < negative + 1 - presence)
+            found = self.quantile(np.where(at_zero, 0.5, np.clip(within, 1e-12, 1 - 1e-12)))
+            ends.append(np.where(at_zero, 0.0, found))
+        (lower, below), (upper, above) = ends
+        return np.column_stack([lower, upper, np.maximum(below, above)])
+
     def _first_guess(self, levels: Floats) -> tuple[Floats, Floats]:
         means = (self._centres * self._present).sum(axis=1) / self._counts
         squares = np.square(self._centres - means[:, None]) * self._present + self._scales**2

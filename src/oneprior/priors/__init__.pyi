@@ -5,6 +5,7 @@ from .bounded import Uniform as Uniform
 from .curve import LogitLogistic as LogitLogistic
 from .curve import StretchedBeta as StretchedBeta
 from .dirichlet import Dirichlet as Dirichlet
+from .effects import Effects as Effects
 from .improper import Flat as Flat
 from .improper import Jeffreys as Jeffreys
 from .joint import Product as Product

@@ -76,10 +76,7 @@ class Posterior:
         ends = np.empty((len(functions), 3))
         for rows in np.array_split(np.arange(len(ends)), min(len(ends), centres.size // 2**16 + 1)):
             mixtures = TMixtures(centres[rows], scales[rows], degrees)
-            (lower, below), (upper, above) = (
-                _quantile(mixtures, level, presence[rows]) for level in (tail, 1 - tail)
-            )
-            ends[rows] = np.column_stack([lower, upper, np.maximum(below, above)])
+            ends[rows] = mixtures.interval(tail, presence[rows])
         if noise and self._search.average.finite:
             # Few draws may miss a rare model that predicts far off; the exact sd gives that away.
             within = (scales**2 * degrees / (degrees - 2)).mean(axis=1)
@@ -136,12 +133,3 @@ class Posterior:
         fitted = np.einsum("srk,sk->rs", whitened, factors[:, :-1, -1])
         residuals = np.maximum(abs(factors[:, -1, -1]), subsets.floors[-1]) ** 2
         return inside.sum(axis=1), residuals, fitted, whitened
-
-
-def _quantile(mixtures: TMixtures, level: float, presence: Floats) -> tuple[Floats, Floats]:
-    """Quantiles and their errors, when each mixture has only this much mass and zero the rest."""
-    negative = presence * mixtures.cdf(np.zeros(len(presence))) if (presence < 1).any() else 0
-    within = np.where(level <= negative, level, level - (1 - presence)) / presence
-    at_zero = (negative < level) & (level < negative + 1 - presence)
-    points, errors = mixtures.quantile(np.where(at_zero, 0.5, np.clip(within, 1e-12, 1 - 1e-12)))
-    return np.where(at_zero, 0.0, points), np.where(at_zero, 0.0, errors)

@@ -1,0 +1,1 @@
+"""Linear equations and inequalities among the coefficients of a normal linear model."""

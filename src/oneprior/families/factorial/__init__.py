@@ -1,0 +1,1 @@
+"""Normal linear models of fixed factors, random factors and covariates."""

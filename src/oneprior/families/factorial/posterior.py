@@ -1,0 +1,152 @@
+"""One model's evidence and coefficients, given each term's g."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from oneprior.families.constrained.mixture import FURTHEST, Normals, Posterior, Shrinkage
+from oneprior.families.factorial.blocks import Blocks
+from oneprior.families.factorial.terms import Term
+from oneprior.numerics import Floats, Ints, stacks
+from oneprior.numerics.triangles import triangle
+from oneprior.priors import ZellnerSiow
+from oneprior.priors.effects import Effects
+
+CELLS = 2**16  # in the arrays of one batch of points, which then stay in the cache
+EXACT = 1e-11  # a residual this small for the response's length is rounding
+
+
+class FactorialPosterior(Posterior):
+    """The coefficients are the intercept and then the columns of the fixed terms, in order.
+
+    Given g, the Bayes factor against the intercept alone is det(I + G XᵀX)^(−1/2) times
+    (Q / total)^(−(n − 1)/2), where X is centred and Q is the least penalised sum of squares. Both
+    come from one Cholesky factor of the shared columns, once the local ones are eliminated.
+    """
+
+    baseline = "the intercept-only model"
+
+    def __init__(
+        self, terms: Sequence[Term], prior: Effects, blocks: Blocks, centre: float, unit: float
+    ) -> None:
+        shared = sorted((t for t in terms if t.name in blocks.shared), key=lambda t: bool(t.groups))
+        owners = [_owner(term) for term in terms]
+        gs = list(dict.fromkeys(owners))
+        self.dim, self.degrees = len(gs), blocks.n - 1.0
+        self._counts, self._centre, self._unit = blocks.counts, centre, unit
+
+        # Which g each shared column has, the intercept and the response aside.
+        columns = [0, *(j for term in shared for j in blocks.shared[term.name]), -1]
+        members = np.zeros((self.dim, len(columns)))
+        owned = [gs.index(_owner(term)) for term in shared for _ in range(term.width)]
+        members[owned, np.arange(1, len(columns) - 1)] = 1
+        self._widths = members.sum(axis=1)
+        residual, rows = blocks.residual[:, columns], blocks.rows[:, :, columns]
+        slopes = np.flatnonzero(members[gs.index(None)] if None in gs else [])
+        change, self._fitted = _coordinates(residual, rows, slopes, blocks.n)
+        residual, rows = residual @ change, rows @ change
+        self._residual, self._local_rank = residual, blocks.local_rank
+        self._change = change[: 1 + sum(t.width for t in shared if not t.groups), :-1]
+        laws = [ZellnerSiow(_scale(terms[owners.index(g)], prior)) for g in gs]
+        self._prior = Shrinkage(self._change, laws, members[:, :-1])
+
+        self._upper = np.triu_indices(len(columns))
+        self._within = (residual.T @ residual)[self._upper]
+        self._penalties = np.array([self._penalty(member) for member in members]).T
+        self._kernels = np.zeros((self.dim, *blocks.roots.shape))
+        for name, span in blocks.local.items():
+            self._kernels[gs.index(name)] = blocks.roots[:, :, span] @ blocks.roots[:, :, span].mT
+        self._kernels = np.ascontiguousarray(self._kernels.transpose(2, 3, 1, 0))
+        self._between = self._products(rows)
+
+    @cached_property
+    def unbounded(self) -> bool:
+        """Whether the model fits exactly with rows to spare, so that its evidence is infinite."""
+        x, y, length = self._residual[:, :-1], self._residual[:, -1], math.sqrt(self.degrees + 1)
+        vectors, values, _ = np.linalg.svd(x, full_matrices=False)
+        span = vectors[:, values > 1e-9 * length]
+        spare = self._local_rank + span.shape[1] <= self.degrees
+        return spare and bool(np.linalg.norm(y - span @ (span.T @ y)) < EXACT * length)
+
+    def log_density(self, log_g: Floats) -> Floats:
+        """The prior density of log g, times the Bayes factor given g."""
+        return np.concatenate([weights for weights, _ in self._factors(log_g)])
+
+    def at(self, log_g: Floats, functions: Floats) -> Normals:
+        right, parts = (functions @ self._change).T, []
+        origin = self._centre * functions[:, 0] + self._unit * (self._fitted @ right)
+        for weights, roots in self._factors(log_g):
+            root = stacks.solve_transposed(roots, right[:, :, None])
+            mean = origin[:, None] + self._unit * np.einsum("kin,kn->in", root, roots[:-1, -1])
+            parts.append((weights, mean, root, (self._unit * roots[-1, -1]) ** 2))
+        return Normals(*(np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)))
+
+    def prior(self, functions: Floats) -> tuple[Shrinkage, list[int]]:
+        return self._prior.of(functions)
+
+    def _factors(self, log_g: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """For each batch of points, the log density and the shared columns' Cholesky factors."""
+        local, size = len(self._kernels), len(self._fitted) + 1
+        step = max(16, CELLS // max(local**2 * len(self._counts), size**2 // 2))
+        n = self.degrees + 1  # the intercept's sum of squares, and the standardised response's
+        log_priors = self._prior.log_density(log_g) + n * math.log(n) / 2
+        for start in range(0, len(log_g), step):
+            x = np.clip(log_g[start : start + step].T, -FURTHEST, FURTHEST)
+            g, log_determinant = np.exp(x), self._widths @ x
+            upper = self._within[:, None] + self._penalties @ (1 / g)
+            if local:
+                spreads = (self._kernels.reshape(-1, self.dim) @ g).reshape(local, local, -1)
+                spreads[range(local), range(local)] += 1
+                log_determinant += self._counts @ stacks.invert(spreads).reshape(-1, g.shape[1])
+                upper += self._between @ spreads.reshape(-1, g.shape[1])
+            matrices = np.empty((size, size, g.shape[1]))
+            matrices[self._upper] = upper
+            roots = stacks.cholesky(matrices)
+            logs = np.log(roots[range(size), range(size)])
+            log_factor = -log_determinant / 2 - logs[:-1].sum(axis=0) - self.degrees * logs[-1]
+            yield log_priors[start : start + step] + log_factor, roots
+
+    def _penalty(self, member: Floats) -> Floats:
+        """The cross-products of one g's imaginary rows, which say that its effects are zero."""
+        matrix = np.diag(member)
+        matrix[:-1, -1] = -member[:-1] * self._fitted
+        matrix[-1, -1] = member[:-1] @ self._fitted**2
+        return matrix[self._upper]
+
+    def _products(self, rows: Floats) -> Floats:
+        """The linear map from each distinct (I + R G Rᵀ)⁻¹ to the sum of Cᵀ (I + R G Rᵀ)⁻¹ C."""
+        _, local, size = rows.shape
+        products = np.empty((len(self._within), local, local, len(self._counts)))
+        for kind, alike in enumerate(np.split(rows, self._counts.cumsum()[:-1])):
+            flat = alike.reshape(len(alike), -1)
+            square = (flat.T @ flat).reshape(local, size, local, size)
+            products[..., kind] = square[:, self._upper[0], :, self._upper[1]]
+        return products.reshape(len(products), -1)
+
+
+def _coordinates(residual: Floats, rows: Floats, slopes: Ints, n: int) -> tuple[Floats, Floats]:
+    """A change of columns that whitens the covariates and takes a fit from the response; that fit.
+
+    Otherwise a close fit would be the small difference of two large sums of squares.
+    """
+    flat, change = rows.reshape(-1, residual.shape[1]), np.eye(residual.shape[1])
+    if len(slopes):
+        root = triangle(np.vstack([residual, flat])[:, [0, *slopes]])[1:, 1:]
+        change[np.ix_(slopes, slopes)] = np.linalg.inv(root) * math.sqrt(n)
+    stacked = np.vstack([residual, flat / 1000]) @ change  # rows within blocks are more precise
+    fitted = np.linalg.lstsq(stacked[:, :-1], stacked[:, -1], rcond=1e-7)[0]
+    change[:-1, -1] = -change[:-1, :-1] @ fitted
+    return change, fitted
+
+
+def _owner(term: Term) -> str | None:
+    """The name of a term's g. All the covariates have one, under None."""
+    return None if term.is_slope and not term.groups else term.name
+
+
+def _scale(term: Term, prior: Effects) -> float:
+    if term.groups:
+        return prior.random_scale
+    return prior.covariate_scale if term.is_slope else prior.scale
