@@ -34,3 +34,4 @@ from .submodels import Independent as Independent
 from .submodels import Keep as Keep
 
 __version__: str
+from .analyses.hypothesis import hypotheses as hypotheses

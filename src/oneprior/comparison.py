@@ -117,9 +117,14 @@ class Comparison(ABC):
 class Named(Comparison):
     """Models that the caller listed: the first is the alternative, and the last the null."""
 
-    def __init__(self, models: Mapping[str, Model], weights: Sequence[float]) -> None:
+    def __init__(
+        self,
+        models: Mapping[str, Model],
+        weights: Sequence[float],
+        evidence: Mapping[str, Estimate] | None = None,
+    ) -> None:
         self._models = models
-        self._evidence = {name: model.evidence() for name, model in models.items()}
+        self._evidence = evidence or {name: model.evidence() for name, model in models.items()}
         log_factors = np.array([self.bayes_factor(name).log for name in models])
         log_priors = np.log(weights) - log_sum(np.log(weights))
         log_posteriors = log_priors + log_factors - log_sum(log_priors + log_factors)
@@ -178,13 +183,16 @@ def compare(
         raise OnePriorError(f"A comparison needs at least two models, not {len(models)}.")
     if data is None:
         data = _carried(models)
+    weights = prior_weights(models, model_prior)
+    return Named({name: replace(model, data=data) for name, model in models.items()}, weights)
+
+
+def prior_weights(models: Mapping[str, Model], model_prior: Any) -> list[float]:
+    """Numbers in proportion to the models' prior probabilities."""
     weights = dict.fromkeys(models, 1.0) if model_prior is None else model_prior
     if not isinstance(weights, Mapping) or set(weights) != set(models):
         raise OnePriorError(f"model_prior must be a dict with the keys {listing(models)}.")
-    return Named(
-        {name: replace(model, data=data) for name, model in models.items()},
-        [number(f"The prior probability of {name!r}", weights[name], above=0) for name in models],
-    )
+    return [number(f"The prior probability of {name!r}", weights[name], above=0) for name in models]
 
 
 def _carried(models: Mapping[str, Model]) -> Any:

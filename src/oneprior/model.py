@@ -46,7 +46,8 @@ class Model:
         A point needs no rule, since they all agree; nor does a pure inequality, which truncates.
         """
         chosen = None if rule is None else as_rule(rule)
-        submodel = submodel if isinstance(submodel, Submodel) else Constraint(submodel)
+        if not isinstance(submodel, Submodel):
+            submodel = Constraint(submodel, self.family.spellings())
         family, prior = self.family.restrict(self.prior, submodel, chosen)
         chosen = getattr(prior, "rule", None) or chosen  # a hyperparameter leaves no choice
         return Model(family, prior, data=self.data, rule=chosen, origin=(self, submodel))

@@ -59,7 +59,7 @@ def test_hyper_g_against_its_hypergeometric_form(n, a):
     ("call", "message"),
     [
         (lambda m: m.restrict(op.Keep("x1")), '(?s)name one.*"jeffreys".*"kl"'),
-        (lambda m: m.restrict("x1 = 0", "kl"), "op.Keep"),
+        (lambda m: m.restrict(op.Equal(), "kl"), "op.Keep"),
         (lambda m: m.restrict(op.Keep("x5"), "kl"), "no term 'x5'"),
         (lambda m: m.evidence(), "carries no data"),
         (lambda m: m.evidence([1, 2, 3]), "'y' has 3 values, but 'x1' has 15"),

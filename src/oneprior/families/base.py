@@ -1,6 +1,7 @@
 """What a Model asks of its family."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 from oneprior.effort import Effort
@@ -21,6 +22,10 @@ class Family(ABC):
     @abstractmethod
     def bind(self, prior: Any) -> Prior:
         """The prior with its defaults filled in, or an error if it does not suit this family."""
+
+    def spellings(self) -> Iterable[str]:
+        """Names that a hypothesis may use without backticks, even if they are not plain words."""
+        return ()
 
     def smooth(self, prior: Prior) -> tuple["Family", Prior]:
         """The same model as a Custom family, to which every rule and estimator applies."""

@@ -111,7 +111,7 @@ class Constraint(Submodel):
 
     def _source(self, names: Iterable[str]) -> str:
         """The text in Python's syntax, with an alias for each name that is not a plain word."""
-        odd = [n for n in names if n and not n.isidentifier() and not _is_number(n)]
+        odd = [n for n in names if n and n in self.text and not (n.isidentifier() or _is_number(n))]
         words = [word for word in keyword.kwlist if word not in ("and", "not", "or")]
         listed = "|".join(map(re.escape, sorted([*odd, *words], key=len, reverse=True)))
         dotted = r"[^\W\d]\w*(?:\.\w+)+"

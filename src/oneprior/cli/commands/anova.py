@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 import oneprior as op
-from oneprior.cli import inputs, output, searching
+from oneprior.cli import hypotheses, inputs, output, searching
 
 
 def add_to(commands: Any) -> None:
@@ -24,6 +24,7 @@ def add_to(commands: Any) -> None:
         ("--pairwise", "test each pair of this term's levels"),
     ]:
         add(option, action="append", default=[], metavar="TERM", help=f"{meaning}; repeatable")
+    hypotheses.add_to(parser, "low < mid < high")
     for option, kind in [
         ("--scale", "fixed effects (default: 0.5)"),
         ("--random-scale", "random effects (default: 1)"),
@@ -56,5 +57,7 @@ def run(options: argparse.Namespace) -> str:
     level = options.level if options.effects else None
     shown = {"level": level, "models": options.top, "pairwise": options.pairwise}
     if options.json:
-        return output.show(fit, options, record=fit.to_dict(**shown))
-    return output.show(fit, options, summary=fit.summary(**shown))
+        return output.show(
+            fit, options, record=fit.to_dict(**shown) | hypotheses.record(fit, options)
+        )
+    return output.show(fit, options, summary=hypotheses.extend(fit.summary(**shown), fit, options))

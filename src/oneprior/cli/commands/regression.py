@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import oneprior as op
-from oneprior.cli import inputs, output, searching
+from oneprior.cli import hypotheses, inputs, output, searching
 from oneprior.cli.priors import parse_prior
 from oneprior.summary import Table
 
@@ -41,6 +41,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--intervals", action="store_true", help="add the coefficients' intervals")
     add("--predict", metavar="FILE", help="predict the response in this file's rows")
     add("--level", type=float, default=0.95, help="of the intervals (default: %(default)s)")
+    hypotheses.add_to(parser, "x1 > x2 > 0")
     searching.add_to(parser, model_prior="beta-binomial")
     output.add_to(parser)
     parser.set_defaults(run=run)
@@ -65,11 +66,11 @@ def run(options: argparse.Namespace) -> str:
         level = options.level if options.intervals else None
         predictions = None if new is None else fit.predict(new, options.level)
         if options.json:
-            record = fit.to_dict(level=level, models=options.top)
+            record = fit.to_dict(level=level, models=options.top) | hypotheses.record(fit, options)
             if predictions is not None:
                 record["predictions"] = predictions.to_dict("records")
             return output.show(fit, options, record=record)
-        summary = fit.summary(level=level, models=options.top)
+        summary = hypotheses.extend(fit.summary(level=level, models=options.top), fit, options)
         if predictions is not None:
             summary = replace(summary, tables=[*summary.tables, _table(predictions, options.level)])
         return output.show(fit, options, summary=summary)

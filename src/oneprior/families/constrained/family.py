@@ -1,6 +1,6 @@
 """A normal linear model whose coefficients obey a hypothesis."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -62,6 +62,9 @@ class Constrained(Family):
     def __repr__(self) -> str:
         return f"{self._coefficients!r} where {self._region.text}"
 
+    def spellings(self) -> Iterable[str]:
+        return self._names
+
     def bind(self, prior: Any) -> Prior:
         stated = prior.prior if isinstance(prior, Given) else prior
         if not isinstance(stated, NormalInverseGamma):
@@ -88,7 +91,7 @@ class Constrained(Family):
             )
         if rule is None and isinstance(submodel, Constraint) and not submodel.equalities:
             rule = Condition() if self._gain else JEFFREYS
-        joint = Constraint(", ".join(texts), self._names)
+        joint = Constraint(" and ".join(texts), self._names)
         return Constrained(self._coefficients, joint, rule), prior
 
     def evidence(self, prior: Prior, data: Any, effort: Effort) -> Estimate:

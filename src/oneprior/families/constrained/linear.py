@@ -14,7 +14,7 @@ from oneprior.families.constrained.mixture import (
     Posterior,
     Shrinkage,
 )
-from oneprior.families.linear.conjugate import _imaginary as imaginary
+from oneprior.families.linear.conjugate import imaginary
 from oneprior.families.linear.scatter import Scatter
 from oneprior.numerics import Floats
 from oneprior.numerics.triangles import triangle
@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 class LinearCoefficients:
     """The intercept and the slopes, by name."""
 
-    def __init__(self, family: "Linear", names: list[str]) -> None:
-        self._family, self._names = family, names
+    def __init__(self, family: "Linear") -> None:
+        self._family, self._names = family, family.spellings()
 
     def __repr__(self) -> str:
         return repr(self._family)

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oneprior.errors import OnePriorError, listing
+from oneprior.errors import OnePriorError, listing, unknown
 from oneprior.families.constrained.polytope import ZERO, Polytope, outside
 from oneprior.numerics import Floats
 from oneprior.numerics.triangles import independent
 from oneprior.submodels import Constraint, Submodel
+
+
+class EmptyRegion(OnePriorError):
+    """A hypothesis that nothing satisfies."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Region:
             faces = self._beside_equations(faces)
             self.pieces = outside([faces], size) if submodel.complement else [Polytope(faces)]
         if all(piece.empty for piece in self.pieces):
-            raise OnePriorError(f"No values of the parameters satisfy the hypothesis: {self.text}.")
+            raise EmptyRegion(f"No values of the parameters satisfy the hypothesis: {self.text}.")
         self.rows = np.vstack([self.equations, *(piece.faces for piece in self.pieces)])
 
     def _beside_equations(self, rows: Floats) -> Floats:
@@ -62,9 +66,10 @@ class Region:
 
 def _rows(constraint: Constraint, names: Mapping[str, Floats]) -> list[Floats]:
     """The equations and the inequalities over the coefficients, each of length 1."""
-    used = list(
-        dict.fromkeys([*(str(p) for p in constraint.parameters if str(p) in names), *names])
-    )
+    used = [str(parameter) for parameter in constraint.parameters]
+    for name in used:
+        if name not in names:
+            raise unknown("parameter", name, names)
     if (systems := constraint.linear(used)) is None:
         raise OnePriorError(
             f"The hypothesis {constraint.text!r} is not linear. Use sums of multiples of the "

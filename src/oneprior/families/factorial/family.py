@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -150,6 +150,9 @@ class Factorial(Family):
                 for levels, row in means.items():
                     row += effects[tuple(levels[place] for place in places)]
         return means
+
+    def spellings(self) -> Iterable[str]:
+        return self._meanings
 
     def functions(self, constraints: list[Constraint]) -> dict[str, Floats]:
         for parameter in (str(p) for constraint in constraints for p in constraint.parameters):

@@ -23,7 +23,7 @@ def restrict(
 ) -> NormalInverseGamma:
     """The prior of the submodel that keeps these of `size` coefficients."""
     shape = prior.shape + _shape_gain(rule) * (size - len(kept))
-    rows = triangle(_imaginary(prior, size)[:, [*kept, size]])
+    rows = triangle(imaginary(prior, size)[:, [*kept, size]])
     root = np.linalg.inv(rows[:-1, :-1])
     return NormalInverseGamma(root @ rows[:-1, -1], root @ root.T, shape, rows[-1, -1] ** 2 / 2)
 
@@ -44,7 +44,7 @@ def _shape_gain(rule: Rule) -> float:
     )
 
 
-def _imaginary(prior: NormalInverseGamma, size: int) -> Floats:
+def imaginary(prior: NormalInverseGamma, size: int) -> Floats:
     """Rows [X y] whose sum of squares is (β − mean)ᵀ covariance⁻¹ (β − mean) + 2 scale."""
     mean, covariance = prior.spelt_out(size)
     whiten = np.linalg.inv(np.linalg.cholesky(covariance))
@@ -62,7 +62,7 @@ class ConjugateSubsets(Subsets):
         size = self.largest = len(scatter.means)
         self.n = scatter.n
         self._shapes = prior.shape + _shape_gain(rule) * (size - np.arange(size + 1))
-        before = triangle(_imaginary(prior, size))
+        before = triangle(imaginary(prior, size))
         after = triangle(np.vstack([before, scatter.uncentred()]))
         lengths = np.tile(norms(after), (2, 1))
         lengths[1, -1] = norms(before)[-1]

@@ -9,13 +9,16 @@ from oneprior.effort import Effort
 from oneprior.errors import OnePriorError, listing, unknown
 from oneprior.estimate import Estimate
 from oneprior.families.base import Family
+from oneprior.families.constrained.family import Constrained
+from oneprior.families.constrained.linear import LinearCoefficients
+from oneprior.families.constrained.region import Complement
 from oneprior.families.linear import conjugate, zellner
 from oneprior.families.linear.columns import Columns, Response
 from oneprior.families.linear.subsets import Subsets
 from oneprior.priors import GPrior, NormalInverseGamma, Prior
 from oneprior.priors.zellner import Zellner
 from oneprior.rules import JEFFREYS, Rule, as_rule
-from oneprior.submodels import Keep, Submodel
+from oneprior.submodels import Constraint, Keep, Submodel
 
 INTERCEPT = "Intercept"
 
@@ -98,11 +101,14 @@ class Linear(Family):
             )
         return GPrior(self.n) if prior == GPrior() else prior
 
-    def restrict(
-        self, prior: Prior, submodel: Submodel, rule: Rule | None
-    ) -> tuple["Linear", Prior]:
+    def spellings(self) -> list[str]:
+        return [INTERCEPT, *self.columns]
+
+    def restrict(self, prior: Prior, submodel: Submodel, rule: Rule | None) -> tuple[Family, Prior]:
+        if isinstance(submodel, Constraint | Complement):
+            return Constrained(LinearCoefficients(self), submodel, rule), prior
         if not isinstance(submodel, Keep):
-            raise OnePriorError(f"Restrict a regression by op.Keep(terms), not by {submodel!r}.")
+            raise OnePriorError(f"Restrict this by op.Keep(terms) or text, not by {submodel!r}.")
         rule, wanted = as_rule(rule), self.keeping(submodel.terms).terms
         family = self.keeping(term for term in self.terms if term in wanted)
         if isinstance(prior, Zellner):
