@@ -4,9 +4,11 @@ from .analyses.anova import Anova as Anova
 from .analyses.anova import anova as anova
 from .analyses.correlation import correlation as correlation
 from .analyses.correlation import correlation_from_stats as correlation_from_stats
+from .analyses.counts import proportion as proportion
+from .analyses.counts import two_proportions as two_proportions
+from .analyses.counts import two_rates as two_rates
 from .analyses.design_analysis import design_analysis as design_analysis
 from .analyses.evidence import evidence as evidence
-from .analyses.proportion import proportion as proportion
 from .analyses.regression import Regression as Regression
 from .analyses.regression import regression as regression
 from .analyses.select import Selection as Selection

@@ -31,4 +31,5 @@ def number(name: str, value: object, *, above: float, below: float = math.inf) -
     if isinstance(value, Real) and not isinstance(value, bool) and above < float(value) < below:
         return float(value)
     bounds = f"between {above:g} and {below:g}" if below < math.inf else f"above {above:g}"
-    raise OnePriorError(f"{name} must be a finite number {bounds}, not {value!r}.")
+    bounds = f" {bounds}" if above > -math.inf or below < math.inf else ""
+    raise OnePriorError(f"{name} must be a finite number{bounds}, not {value!r}.")

@@ -102,7 +102,7 @@ def correlation_from_stats(
     statistics = {"r": statistic("r", r), "n": statistic("n", n)}
     if given is not None:
         statistics["given"] = statistic("given", given)
-    options = {"labels": index_of(r), "model_prior": model_prior}
+    options = {"labels": index_of(r, n, given), "model_prior": model_prior}
     return _test(statistics, scale, alternative, interval, **options)
 
 

@@ -204,7 +204,8 @@ def _exact(effect: float, family: TStatistic, critical: Floats) -> tuple[Floats,
         return np.exp(logs)
 
     above = below(critical[0], 1) + below(critical[1], -1)
-    return np.minimum(above, 1), np.clip(below(critical[3], 1) - below(critical[2], 1), 0, 1)
+    between = below(critical[3], 1) - below(critical[2], 1)
+    return np.clip(above, 0, 1).round(9), np.clip(between, 0, 1).round(9)  # the rest is noise
 
 
 def _simulate(

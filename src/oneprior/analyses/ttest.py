@@ -1,11 +1,12 @@
 """t tests: from observations, from a t statistic, and across studies."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from oneprior.analyses.everyday.effect import OneEffectOutcome
+from oneprior.analyses.everyday.effect import OneEffectOutcome, effect_prior
 from oneprior.analyses.everyday.hypotheses import hypotheses
 from oneprior.analyses.everyday.samples import Sample, aligned, index_of, moments, sample, usage
 from oneprior.call import recorded
@@ -96,7 +97,9 @@ def ttest(
     >>> ttest(gain, interval=(-0.2, 0.2)).bayes_factor("outside", "inside")
     15
     """
-    mu = statistic("mu", mu)
+    if paired not in (True, False):
+        raise OnePriorError(f"paired must be True or False, not {paired!r}.")
+    mu = number("mu", mu, above=-math.inf)
     samples = [sample("x", x, axis)]
     if y is not None:
         if isinstance(y, int | float):
@@ -120,7 +123,7 @@ def ttest(
         gap = mean1 - mean2 - mu
         statistics = two_sample_statistics(gap, n1, squares1, n2, squares2, equal_var=equal_var)
         facts = [("Data", f"{usage(first, n1)}; {usage(second, n2)}")]
-    if isinstance(mu, float) and mu:
+    if mu:
         facts.append(("Null value", f"{mu:g}"))
     labels = second.labels if first.labels is None else first.labels
     question = effect_question(scale, prior, alternative, interval)
@@ -161,7 +164,9 @@ def ttest_from_stats(
     title = "One-sample t test" if n2 is None else "Two-sample t test"
     title += "" if sd_ratio is None else ", unequal variances"
     question = effect_question(scale, prior, alternative, interval)
-    return TTest(title, statistics, *question, labels=index_of(t), model_prior=model_prior)
+    return TTest(
+        title, statistics, *question, labels=index_of(t, n1, n2, sd_ratio), model_prior=model_prior
+    )
 
 
 @recorded
@@ -189,11 +194,8 @@ def meta_ttest(
 
 def effect_question(scale: float, prior: Any, alternative: str, interval: Any) -> tuple[Any, Any]:
     """The prior of a standardised effect, and the hypotheses about it."""
-    if prior is None:
-        prior = Cauchy(0.0, number("scale", scale, above=1e-50, below=1e50))
-    elif scale != SCALE:
-        raise OnePriorError(f"Give scale={scale!r} or a prior, which has its own scale; not both.")
-    return prior, hypotheses("delta", IDENTITY, 0.0, alternative, interval)
+    law = effect_prior(prior, Cauchy, scale, usual=SCALE)
+    return law, hypotheses("delta", IDENTITY, 0.0, alternative, interval)
 
 
 def two_sample_statistics(

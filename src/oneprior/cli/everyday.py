@@ -1,6 +1,7 @@
 """What the commands of the everyday tests share: their options, and picking out columns."""
 
 import argparse
+import re
 from typing import TYPE_CHECKING, Any
 
 from oneprior.cli import inputs, output
@@ -21,6 +22,8 @@ def command(commands: Any, name: str, run: Any, about: str, example: str) -> Any
         description=f"{about[0].upper()}{about[1:]}.",
         epilog=f"example: oneprior {name} {example}",
     )
+    # Otherwise argparse takes -1e-3 and -inf for options.
+    parser._negative_number_matcher = re.compile(r"-(\.?\d|inf$)", re.IGNORECASE)
     inputs.add_to(parser)
     output.add_to(parser)
     parser.set_defaults(run=lambda options: output.show(run(options), options))
@@ -41,9 +44,9 @@ def add_effect_prior(parser: argparse.ArgumentParser) -> None:
     add("--prior", help='in its place, such as "Normal(0.5, 0.2)" or "StudentT(3, 0.35, 0.1)"')
 
 
-def add_groups(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
+def add_groups(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--by", metavar="COLUMN", required=required, help="says which group each row is in")
+    add("--by", metavar="COLUMN", help="says which group each row is in")
     about = "the two groups to compare, in order (default: the only two, sorted)"
     add("--groups", nargs=2, metavar=("FIRST", "SECOND"), help=about)
 
@@ -76,13 +79,21 @@ def measured(frame: "pd.DataFrame", names: list[str]) -> Any:
     return columns[0] if len(columns) == 1 else pd.concat(columns, axis=1)
 
 
-def two_groups(frame: "pd.DataFrame", options: argparse.Namespace) -> tuple[list[Any], str]:
-    """For each of the two groups, which rows are in it; and what the groups are, in words."""
-    from oneprior.analyses.everyday.columns import factor
+def complete(frame: "pd.DataFrame", names: list[str]) -> "pd.DataFrame":
+    """Columns of statistics, which have a value in every row."""
+    table = measured(frame, names)
+    if len(gaps := table.index[table.isna().any(axis=1)]):
+        raise OnePriorError(
+            f"Each row needs {', '.join(names)}, but {table.index.name or 'row'} {gaps[0]} has "
+            "an empty cell. Fill it in, or remove the row."
+        )
+    return table
+
+
+def two_levels(known: list[str], options: argparse.Namespace) -> tuple[list[str], str]:
+    """The two levels of --by to compare, and the same in words."""
     from oneprior.data.cells import clean
 
-    levels = factor(frame, options.by)
-    known = list(levels.categories)
     chosen = [clean(name) for name in options.groups or known]
     for name in chosen:
         if name not in known:
@@ -93,9 +104,17 @@ def two_groups(frame: "pd.DataFrame", options: argparse.Namespace) -> tuple[list
             f"The test compares two different groups, but {options.by!r} gives "
             f"{listing(chosen) or 'none'}.{remedy}"
         )
-    members = [levels == name for name in chosen]
-    words = f"the first has {options.by} = {chosen[0]}, and the second {chosen[1]}"
-    if rest := len(frame) - sum(rows.sum() for rows in members):
+    return chosen, f"the first has {options.by} = {chosen[0]}, and the second {chosen[1]}"
+
+
+def two_groups(frame: "pd.DataFrame", options: argparse.Namespace) -> tuple[dict[str, Any], str]:
+    """The rows in each of the two groups, by its level; and what the groups are, in words."""
+    from oneprior.analyses.everyday.columns import factor
+
+    levels = factor(frame, options.by)
+    chosen, words = two_levels(list(levels.categories), options)
+    members = {name: levels == name for name in chosen}
+    if rest := len(frame) - sum(rows.sum() for rows in members.values()):
         words += f" ({rest:,} rows are in neither)"
     return members, words
 

@@ -1,10 +1,12 @@
 from .base import Family as Family
 from .custom import Custom as Custom
 from .effects.correlation import Correlation as Correlation
+from .effects.counts import Proportion as Proportion
+from .effects.counts import TwoProportions as TwoProportions
+from .effects.counts import TwoRates as TwoRates
 from .effects.means import Studies as Studies
 from .effects.means import TStatistic as TStatistic
 from .effects.means import Welch as Welch
-from .effects.proportion import Proportion as Proportion
 from .factorial.family import Factorial as Factorial
 from .glm.family import GLM as GLM
 from .linear.family import Linear as Linear

@@ -17,6 +17,7 @@ TOLERANCE = 1e-9  # on a panel's last Legendre coefficients; the rule itself is 
 BLOCK = 256  # integrands at a time
 CALL = 128  # panels in one call of an integrand, which may have a rule of its own for each node
 PASSES = 40
+CROWD = 400  # more rough panels than this, for each integrand, are chasing its rounding errors
 
 # A peak's first panels end this many widths from it, and the outermost ones at REACH.
 LADDER = np.array([0, -48, -12, -3.5, 0, 3.5, 12, 48, 0])
@@ -49,12 +50,8 @@ def log_integral(
     Every mode must lie among the peaks or between two of them, and a tail that runs to infinity
     must fall at least exponentially on the scale of their widths.
     """
-    given = (low, high, *(part for peak in peaks for part in peak), *columns)
-    shape = np.broadcast(*given).shape
-    table = np.empty((len(given), *shape))
-    for place, value in enumerate(given):
-        table[place] = value
-    table = table.reshape(len(given), -1).T
+    rows, shape = stacked(low, high, *(part for peak in peaks for part in peak), *columns)
+    table = rows.T
     result = np.empty((2, len(table)))
     for at in range(0, len(table), BLOCK):
         block = table[at : at + BLOCK]
@@ -62,6 +59,15 @@ def log_integral(
         errors = np.bincount(panels.row, np.exp(panels.log_error - total[panels.row]), len(block))
         result[:, at : at + BLOCK] = total, errors + 1e-14 * (1 + abs(total))
     return result[0].reshape(shape), result[1].reshape(shape)
+
+
+def stacked(*values: Any) -> tuple[Floats, tuple[int, ...]]:
+    """The values, broadcast together, with each flattened into a row; and their common shape."""
+    shape = np.broadcast(*values).shape
+    table = np.empty((len(values), *shape))
+    for place, value in enumerate(values):
+        table[place] = value
+    return table.reshape(len(values), -1), shape
 
 
 def _refine(log_f: LogDensity, table: Floats, peaks: int) -> tuple[Panels, Floats]:
@@ -84,7 +90,7 @@ def _refine(log_f: LogDensity, table: Floats, peaks: int) -> tuple[Panels, Float
         # A huge log has lost digits that no panel can win back.
         allowed = total + np.log(TOLERANCE + 1e-14 * abs(total))
         rough = panels.log_error > allowed[panels.row]
-        if not rough.any():
+        if not rough.any() or rough.sum() > CROWD * len(table):
             break
         row, start, width = (part[rough] for part in panels[:3])
         starts = (start[:, None] + width[:, None] * QUARTERS[:-1]).ravel()

@@ -1,20 +1,43 @@
-"""Integrals over the whole line: one cheap rule first, and adaptive panels where it fails."""
+"""Integrals over the line and the plane: a cheap rule first, and adaptive panels where it fails."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from oneprior.numerics import Floats
-from oneprior.numerics.panels import CALL, LogDensity, Peak, log_integral
+from oneprior.numerics.panels import CALL, LogDensity, Peak, log_integral, stacked
 
-# A trapezoid rule in widths from the first peak, whose steps grow beyond BEND widths.
-STEP, BEND = 0.25, 4.0
-EVEN = STEP * np.arange(-44, 45)
-NODES, LOG_WEIGHTS = BEND * np.sinh(EVEN / BEND), np.log(STEP * np.cosh(EVEN / BEND))
-# The sum, its difference from the sum over every other node, and the terms at the ends.
-SUMS = np.array([np.ones(len(EVEN)), (-1) ** np.arange(len(EVEN)), abs(EVEN) == EVEN[-1]]).T
-AGREEMENT = 1e-6  # halving the step about squares the error
+AGREEMENT = 1e-6  # between two steps; halving the step about squares the error
+PLANES = 8  # at a time, so that their terms stay in the cache
+
+
+class Rule:
+    """A trapezoid rule in widths from a peak, whose steps grow beyond `bend` widths."""
+
+    def __init__(self, step: float, bend: float, half: int) -> None:
+        even = step * np.arange(-half, half + 1)
+        self.step, self.bend, self.nodes = step, bend, bend * np.sinh(even / bend)
+        # The sum, its difference from the sum over every other node, and the terms at the ends.
+        signs = [np.ones(len(even)), (-1) ** np.arange(len(even)), 1e6 * (abs(even) == even[-1])]
+        self._sums = (np.array(signs) * step * np.cosh(even / bend)).T
+
+    def line(self, terms: Floats) -> tuple[Floats, Floats]:
+        """For each row of logs at the nodes: the log of their integral, and its relative doubt."""
+        top = terms.max(axis=1)
+        total, change, ends = abs(_scaled(terms, top[:, None]) @ self._sums).T
+        return top + np.log(total), (change + ends) / total
+
+    def plane(self, terms: Floats) -> tuple[Floats, Floats]:
+        """The same, for squares of logs."""
+        top = terms.max(axis=(1, 2))
+        rows = abs(_scaled(terms, top[:, None, None]) @ self._sums)
+        sums = abs(self._sums.T @ rows)
+        total = sums[:, 0, 0]
+        return top + np.log(total), (sums[:, 1:, 0] + sums[:, 0, 1:]).sum(axis=1) / total
+
+
+COARSE, FINE = Rule(0.42, 7.0, 22), Rule(0.25, 4.0, 44)
 
 
 def log_line_integral(
@@ -25,28 +48,62 @@ def log_line_integral(
     seen: Any = True
     for other, its_width in others:
         gap = abs(other - centre)
-        step = STEP * (width**2 + (gap / BEND) ** 2) ** 0.5
-        seen = seen & (gap < NODES[-1] * width) & (2 * step < its_width)
-    given = (seen, *(part for peak in peaks for part in peak), *columns)
-    shape = np.broadcast(*given).shape
-    table = np.empty((len(given), *shape))
-    for place, value in enumerate(given):
-        table[place] = value
-    table, split = table.reshape(len(given), -1), 1 + 2 * len(peaks)
+        step = FINE.step * (width**2 + (gap / FINE.bend) ** 2) ** 0.5
+        seen = seen & (gap < FINE.nodes[-1] * width) & (2 * step < its_width)
+    table, shape = stacked(seen, *(part for peak in peaks for part in peak), *columns)
+    split = 1 + 2 * len(peaks)
     logs, errors = np.full((2, table.shape[1]), np.inf)
     tried = table[0].nonzero()[0]
     for at in range(0, len(tried), CALL):
         rows = tried[at : at + CALL]
         own = table[:, rows, None]
-        terms = log_f(own[1] + own[2] * NODES, *own[split:]) + LOG_WEIGHTS
-        top = terms.max(axis=1)
-        total, change, ends = abs(np.exp(np.maximum(terms - top[:, None], -300)) @ SUMS).T
-        logs[rows] = top + np.log(total * own[2, :, 0])
-        errors[rows] = (change + 1e6 * ends) / total
+        log, errors[rows] = FINE.line(log_f(own[1] + own[2] * FINE.nodes, *own[split:]))
+        logs[rows] = log + np.log(own[2, :, 0])
     rough = ~(errors < AGREEMENT)
-    errors = errors / 100 + 1e-11 + 1e-14 * abs(logs)
+    errors = _error(logs, errors)
     if rough.any():
         own = table[:, rough]
         hints = list(zip(own[1:split:2], own[2:split:2], strict=True))
         logs[rough], errors[rough] = log_integral(log_f, hints, -np.inf, np.inf, *own[split:])
     return logs.reshape(shape), errors.reshape(shape)
+
+
+def log_plane_integral(
+    log_f: LogDensity, peak: Peak, peak_given: Callable[..., Peak], *columns: Any
+) -> tuple[Floats, Floats]:
+    """The log of the integral of exp(log_f(x, y, *columns)), which has one mode, and its error.
+
+    `peak` is that in x, and `peak_given(x, *columns)` that in y.
+    """
+    table, shape = stacked(*peak, *columns)
+    logs, errors = np.empty((2, table.shape[1]))
+    rough = np.arange(len(logs))
+    for rule in (COARSE, FINE):
+        for at in range(0, len(rough), PLANES):
+            rows = rough[at : at + PLANES]
+            own = table[:, rows, None, None]
+            x = own[0] + own[1] * rule.nodes[:, None]
+            centres, widths = peak_given(x, *own[2:])
+            terms = log_f(x, centres + widths * rule.nodes, *own[2:]) + np.log(own[1] * widths)
+            logs[rows], errors[rows] = rule.plane(terms)
+        rough = rough[~(errors[rough] < AGREEMENT)]
+    errors = _error(logs, errors)
+
+    def across(x: Floats, *columns: Floats) -> Floats:
+        def along(y: Floats, x: Floats, *columns: Floats) -> Floats:
+            return log_f(x, y, *columns)
+
+        return log_line_integral(along, [peak_given(x, *columns)], x, *columns)[0]
+
+    if len(rough):
+        own = table[:, rough]
+        logs[rough], errors[rough] = log_line_integral(across, [(own[0], own[1])], *own[2:])
+    return logs.reshape(shape), errors.reshape(shape)
+
+
+def _scaled(terms: Floats, top: Floats) -> Floats:
+    return np.exp(np.maximum(terms - top, -300))  # subnormal results are very slow
+
+
+def _error(logs: Floats, doubts: Floats) -> Floats:
+    return doubts / 100 + 1e-11 + 1e-14 * abs(logs)

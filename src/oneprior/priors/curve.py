@@ -40,12 +40,13 @@ class Link(NamedTuple):
 
 def log_cosh(x: Any) -> Any:
     size = abs(x)
-    return size + np.log1p(np.exp(-2 * size)) - math.log(2)
+    return size + np.log1p(np.expm1(-2 * size) / 2)
 
 
 def log_logistic(x: Any) -> Any:
     """The log density of the standard logistic law."""
-    return -2 * log_cosh(x / 2) - math.log(4)
+    fall = -abs(x)
+    return fall - 2 * np.log1p(np.exp(fall))
 
 
 IDENTITY = Link(LINE, np.positive, np.positive, np.zeros_like)

@@ -1,15 +1,19 @@
 """The result of a test of one effect, with that effect's prior and posterior."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from oneprior.analyses.everyday.hypotheses import Hypotheses
 from oneprior.analyses.everyday.result import Facts, Outcome
+from oneprior.errors import OnePriorError, number
 from oneprior.estimate import Estimate
 from oneprior.families.effects.base import OneEffect
 from oneprior.model import Model
+from oneprior.priors.bounded import Point
+from oneprior.priors.foreign import as_law
 from oneprior.priors.law import Law
 from oneprior.summary import Summary, Table
 
@@ -119,3 +123,17 @@ class OneEffectOutcome(EffectOutcome):
 
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {"prior": repr(self._law)}
+
+
+def effect_prior(prior: Any, kind: Callable[..., Law], scale: float, *, usual: float) -> Law:
+    """The stated prior or, without one, that of the test's own kind about zero."""
+    if prior is None:
+        return kind(0.0, number("scale", scale, above=1e-50, below=1e50))
+    if scale != usual:
+        raise OnePriorError(f"Give scale={scale!r} or a prior, which has its own scale; not both.")
+    if isinstance(law := as_law(prior), Point):
+        raise OnePriorError(
+            f"{law!r} leaves the effect no range to test. For one value against the null, restrict "
+            'result.model("alternative") to it, and use op.compare.'
+        )
+    return law

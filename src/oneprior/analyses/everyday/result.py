@@ -66,14 +66,18 @@ class Outcome(Comparison):
                 raise unknown("test", index, map(str, labels or []))
             index = labels.index(index)
         part = copy.copy(self)
-        for name in list(vars(part)):
-            if isinstance(getattr(type(self), name, None), cached_property):
-                del vars(part)[name]
         vars(part).pop("call", None)  # it would run the whole array again
         part.statistics = {name: values[index] for name, values in self._columns().items()}
         part._evidence = {name: estimate[index] for name, estimate in self._evidence.items()}
         part.labels = np.array(labels, dtype=object)[index] if labels and part.shape else None
         return part
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy or a pickle leaves out what is cached, such as a posterior."""
+        cached = {
+            k for k in vars(self) if isinstance(getattr(type(self), k, None), cached_property)
+        }
+        return {name: value for name, value in vars(self).items() if name not in cached}
 
     def noting(self, facts: Sequence[tuple[str, str]]) -> Self:
         """This result, with more to say about where its data came from."""
@@ -96,7 +100,8 @@ class Outcome(Comparison):
             return super().table
         import pandas as pd
 
-        return pd.DataFrame(self._rows(), index=pd.Index(self._names(), name="test"))
+        index = pd.Index(self._names(), name="test", tupleize_cols=False)
+        return pd.DataFrame(self._rows(), index=index)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain values. The Bayes factor is the alternative's against the null."""

@@ -75,10 +75,16 @@ def aligned(first: Sample, second: Sample, *, paired: bool) -> tuple[Sample, Sam
             )
         if first.labels is not None and second.labels is not None:
             ours, theirs = list(first.labels), list(second.labels)
-            if ours != theirs and set(ours) == set(theirs):
+            known = set(theirs)
+            if ours != theirs and set(ours) == known:
                 places = {label: place for place, label in enumerate(theirs)}
                 values = second.values[[places[label] for label in ours]]
                 second = Sample(second.name, values, first.labels)
+            elif shared := [a for a, b in zip(ours, theirs, strict=True) if a != b and a in known]:
+                raise OnePriorError(
+                    f"{shared[0]!r} is in different places in {first.name} and {second.name}, and "
+                    "their other labels differ. Give both the same columns."
+                )
     return first, second
 
 
@@ -117,10 +123,13 @@ def usage(sample: Sample, n: Any, unit: str = "values") -> str:
     return f"{used} {unit} of {sample.name} ({missing:,} left out as missing)"
 
 
-def index_of(statistic: Any) -> Any:
-    """The labels of a pandas Series, which name the tests."""
-    index = getattr(statistic, "index", None)
-    return None if callable(index) or getattr(statistic, "ndim", 0) != 1 else index
+def index_of(*statistics: Any) -> Any:
+    """The labels of the first pandas Series that has a value for each test."""
+    for series in statistics:
+        if hasattr(series, "iloc") and series.ndim == 1:
+            fits = all(np.ndim(other) < 2 and np.size(other) <= len(series) for other in statistics)
+            return series.index if fits else None
+    return None
 
 
 def _finite(values: Any) -> bool:

@@ -20,7 +20,7 @@ def add_to(commands: Any) -> None:
         add = parser.add_argument
         about = 'one sample or two; with --by, the measurement; or as in "len ~ supp"'
         add("columns", nargs="+", metavar="COLUMN", help=about)
-        everyday.add_groups(parser, required=False)
+        everyday.add_groups(parser)
         add("--paired", action="store_true", help="the two columns' rows are pairs")
         add("--subject", metavar="COLUMN", help="with --by: pair the rows that share this")
         add("--unequal-variances", action="store_true", help="give each group its own variance")
@@ -54,12 +54,7 @@ def run_meta(options: argparse.Namespace) -> Any:
     frame = inputs.read(options)
     names = [options.t, options.n1 or ("n1" if "n1" in frame else "n")]
     names += [options.n2 or "n2"] if options.n2 or "n2" in frame else []
-    table = everyday.measured(frame, names)
-    if len(gaps := table.index[table.isna().any(axis=1)]):
-        raise OnePriorError(
-            f"Each study needs {', '.join(names)}, but {table.index.name or 'row'} {gaps[0]} has "
-            "an empty cell. Fill it in, or remove the study."
-        )
+    table = everyday.complete(frame, names)
     analysis: Any = op.ttest_from_stats if options.each else op.meta_ttest
     columns = (values for _, values in table.items())
     result = analysis(*columns, **everyday.keywords(options, "scale", "prior"))
@@ -93,13 +88,18 @@ def _samples(frame: "pd.DataFrame", options: argparse.Namespace) -> tuple[list[A
                 "--each or --by."
             )
         return [everyday.measured(frame, [name]) for name in names], None, []
-    members, words = everyday.two_groups(frame, options)
-    values, facts = everyday.measured(frame, names), [("Groups", words)]
+    groups, words = everyday.two_groups(frame, options)
+    values, members = everyday.measured(frame, names), list(groups.values())
     if options.subject is not None:
-        return _pairs(frame, values, members, options.subject), None, facts
-    if options.paired:
+        samples, order = _pairs(frame, values, members, options.subject), None
+    elif options.paired:
         raise OnePriorError("To pair the groups' rows, name what they share: --subject COLUMN.")
-    return [values[rows] for rows in members], members[1][members[0] | members[1]], facts
+    else:
+        samples, order = [values[rows] for rows in members], members[1][members[0] | members[1]]
+    if values.ndim == 1:  # so that a message can name the group
+        titles = (f"{values.name} where {options.by} = {level}" for level in groups)
+        samples = [part.rename(title) for part, title in zip(samples, titles, strict=True)]
+    return samples, order, [("Groups", words)]
 
 
 def _pairs(frame: "pd.DataFrame", values: Any, members: list[Any], subject: str) -> list[Any]:
