@@ -83,6 +83,13 @@ class Model:
         """The law of the next observation, with the methods of a SciPy distribution."""
         return self.family.predictive(self.prior, **design)
 
+    def log_invariantised(self, value: Any) -> float:
+        """The log of the prior's density against the Jeffreys measure, at these parameters.
+
+        It does not depend on the parametrisation. Jeffreys conditioning keeps it, up to a constant.
+        """
+        return self.family.log_invariantised(self.prior, value)
+
     def smooth(self) -> "Model":
         """The same model, taking the general route even where there is a closed form."""
         return Model(*self.family.smooth(self.prior), data=self.data, rule=self.rule)

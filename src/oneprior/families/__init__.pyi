@@ -8,5 +8,7 @@ from .effects.means import Studies as Studies
 from .effects.means import TStatistic as TStatistic
 from .effects.means import Welch as Welch
 from .factorial.family import Factorial as Factorial
+from .gaussian.family import MultivariateNormal as MultivariateNormal
 from .glm.family import GLM as GLM
 from .linear.family import Linear as Linear
+from .table.family import Table as Table

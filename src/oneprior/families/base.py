@@ -8,7 +8,7 @@ from oneprior.effort import Effort
 from oneprior.errors import OnePriorError
 from oneprior.estimate import Estimate
 from oneprior.priors.base import Prior
-from oneprior.rules import Rule
+from oneprior.rules import JEFFREYS, KL, Condition, Rule
 from oneprior.submodels import Submodel
 
 
@@ -55,3 +55,11 @@ class Family(ABC):
         """
         family, prior = self.smooth(prior)
         return family.restrict(prior, submodel, rule)
+
+    def rules(self, submodel: Submodel | str) -> list[Rule]:
+        """The rules that `compare_rules` tries. Any of them may refuse a given submodel."""
+        return [JEFFREYS, KL, Condition()]
+
+    def log_invariantised(self, prior: Prior, value: Any) -> float:
+        """The log of the prior's density against the Jeffreys measure of one observation."""
+        raise OnePriorError(f"{self!r} has no closed form for the invariantised density.")

@@ -4,6 +4,7 @@ from .bounded import Point as Point
 from .bounded import Uniform as Uniform
 from .curve import LogitLogistic as LogitLogistic
 from .curve import StretchedBeta as StretchedBeta
+from .dirichlet import ConditionalDirichlet as ConditionalDirichlet
 from .dirichlet import Dirichlet as Dirichlet
 from .effects import Effects as Effects
 from .improper import Flat as Flat
@@ -18,6 +19,8 @@ from .located import Normal as Normal
 from .located import StudentT as StudentT
 from .mixture import Mixture as Mixture
 from .normal_inverse_gamma import NormalInverseGamma as NormalInverseGamma
+from .normal_wishart import MatrixNormalInverseWishart as MatrixNormalInverseWishart
+from .normal_wishart import NormalInverseWishart as NormalInverseWishart
 from .positive import Exponential as Exponential
 from .positive import Gamma as Gamma
 from .positive import InverseGamma as InverseGamma

@@ -1,6 +1,7 @@
 """The conjugate prior for the probabilities of a table's cells."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from oneprior.numerics import Floats
 from oneprior.priors.base import numbers, text
 from oneprior.priors.bounded import Beta
 from oneprior.priors.joint import Joint
+from oneprior.priors.law import Law
 
 
 class Dirichlet(Joint):
@@ -79,3 +81,60 @@ class Dirichlet(Joint):
         import scipy.stats
 
         return scipy.stats.dirichlet(self.alpha.ravel())
+
+
+class ConditionalDirichlet(Joint):
+    """An independent Dirichlet law for each cell of the first `given` axes of `alpha`.
+
+    >>> ConditionalDirichlet([[3, 2], [1.5, 4]])
+    [Dirichlet(3, 2), Dirichlet(1.5, 4)]
+    """
+
+    alpha: Floats
+    given: int
+
+    def __init__(self, alpha: ArrayLike, given: int = 1) -> None:
+        self._set(alpha=numbers("Dirichlet's alpha", alpha, above=0), given=given)
+        if not 0 < given < np.ndim(self.alpha):
+            raise OnePriorError(f"alpha has {np.ndim(self.alpha)} axes: {given} cannot be given.")
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        return self.alpha, self.given
+
+    @property
+    def event(self) -> tuple[int, ...]:
+        return self.alpha.shape
+
+    def __repr__(self) -> str:
+        return f"[{', '.join(map(repr, self._laws.values()))}]"
+
+    def at(self, *cell: int) -> Dirichlet:
+        """The law given this cell."""
+        if cell not in self._laws:
+            raise OnePriorError(f"The given axes have the shape {self._cells}, and no cell {cell}.")
+        return self._laws[cell]
+
+    def logpdf(self, x: Any) -> Any:
+        x, rest = np.asarray(x, dtype=float), (slice(None),) * (self.alpha.ndim - self.given)
+        if x.shape[-self.alpha.ndim :] != self.event:
+            raise OnePriorError(f"The probabilities have the shape {x.shape}, not {self.event}.")
+        return sum(law.logpdf(x[(..., *cell, *rest)]) for cell, law in self._laws.items())
+
+    def draw(self, size: tuple[int, ...], rng: np.random.Generator) -> Any:
+        draws = [law.draw(size, rng) for law in self._laws.values()]
+        return np.stack(draws, len(size)).reshape(size + self.event)
+
+    def mean(self) -> Floats:
+        return np.reshape([law.mean() for law in self._laws.values()], self.event)
+
+    def _element(self, index: tuple[int, ...]) -> Law:
+        return self._laws[index[: self.given]][index[self.given :]]
+
+    @property
+    def _cells(self) -> tuple[int, ...]:
+        return self.event[: self.given]
+
+    @cached_property
+    def _laws(self) -> dict[tuple[int, ...], Dirichlet]:
+        return {cell: Dirichlet(self.alpha[cell]) for cell in np.ndindex(self._cells)}

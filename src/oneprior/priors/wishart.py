@@ -97,7 +97,8 @@ class InverseWishart(Joint):
 
 def block(matrix: Floats, variables: Sequence[int]) -> Floats:
     """The rows and columns of these variables, in one matrix or a stack of them."""
-    return matrix.take(variables, -1).take(variables, -2)
+    places = np.array(variables, dtype=int)
+    return matrix.take(places, -1).take(places, -2)
 
 
 def log_normaliser(df: float, scale: Floats) -> float:

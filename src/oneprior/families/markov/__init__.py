@@ -1,0 +1,1 @@
+"""What tables and Gaussians share: submodels that are independences among their variables."""
