@@ -1,19 +1,23 @@
 """Models, one data set, and each model's evidence. All else is derived."""
 
+import contextlib
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from oneprior.call import Call, recorded
+from oneprior.effort import Effort, Seed
 from oneprior.errors import OnePriorError, listing, number, unknown
 from oneprior.estimate import Estimate, exp_text
 from oneprior.model import Model
 from oneprior.numerics.logspace import log_sum
+from oneprior.priors import Mixture, Point
 from oneprior.summary import Summary, Table, probability_text
 
 if TYPE_CHECKING:
@@ -122,12 +126,20 @@ class Named(Comparison):
         models: Mapping[str, Model],
         weights: Sequence[float],
         evidence: Mapping[str, Estimate] | None = None,
+        effort: Effort | None = None,
     ) -> None:
-        self._models = models
-        self._evidence = evidence or {name: model.evidence() for name, model in models.items()}
+        self._models, self._effort = models, effort or Effort()
+        self._evidence = evidence or {
+            name: model.family.evidence(model.prior, model.data, self._effort)
+            for name, model in models.items()
+        }
+        best = max(self._evidence.values(), key=lambda evidence: evidence.log)
+        if best.log == -math.inf:
+            raise OnePriorError("The data are impossible under every model.")
+        logs = np.array([(evidence / best).log for evidence in self._evidence.values()])
         log_factors = np.array([self.bayes_factor(name).log for name in models])
         log_priors = np.log(weights) - log_sum(np.log(weights))
-        log_posteriors = log_priors + log_factors - log_sum(log_priors + log_factors)
+        log_posteriors = log_priors + logs - log_sum(log_priors + logs)
         columns = (log_factors.tolist(), log_priors.tolist(), log_posteriors.tolist())
         entries = map(Entry, models, self._evidence.values(), *columns)
         self._entries = sorted(entries, key=lambda entry: -entry.log_posterior)
@@ -141,13 +153,54 @@ class Named(Comparison):
         self.model(name)
         return self._evidence[name]
 
+    def predictive(self, **design: Any) -> Any:
+        """The law of the next observation, averaged over the models."""
+        return self._average(lambda model: model.predictive(**design))
+
+    def posterior(self, parameter: str | None = None) -> Any:
+        """The law of the parameter, or of the one named, averaged over the models."""
+        families = {type(model.family) for model in self._models.values()}
+        if parameter is None and len(families) > 1:
+            raise OnePriorError("The models are of different families, so they share no parameter.")
+        return self._average(lambda model: model.marginal(parameter))
+
+    def p_value(self, alternative: str | None = None) -> float:
+        """That of the null, if it is a point. By default it is one-sided if the alternative is."""
+        null, other = self.model(self._null()), self.model(self._alternative()).prior
+        if alternative is None and isinstance(null.prior, Point) and hasattr(other, "support"):
+            low, high = other.support()
+            value = null.prior.value
+            alternative = (
+                "greater" if np.all(low >= value) else "less" if np.all(high <= value) else None
+            )
+        return null.p_value(alternative=alternative or "two-sided")
+
+    def _average(self, law: Callable[[Model], Any]) -> Any:
+        possible = [entry for entry in self._entries if entry.log_posterior > -math.inf]
+        laws = [law(self._updated[entry.model]) for entry in possible]
+        return Mixture.of(laws, [entry.log_posterior for entry in possible])
+
+    @cached_property
+    def _updated(self) -> dict[str, Model]:
+        return {
+            name: Model(*model.family.update(model.prior, model.data, self._effort))
+            for name, model in self._models.items()
+            if self._evidence[name].log > -math.inf
+        }
+
     def summary(self) -> Summary:
         facts = [
             (name, repr(model.prior) + (f", by {model.rule}" if model.rule else ""))
             for name, model in self._models.items()
         ]
+        title, null = f"Comparison of {len(facts)} models", self.model(self._null())
+        if null.origin and isinstance(null.prior, Point):
+            with contextlib.suppress(OnePriorError):
+                facts.append(
+                    ("p-value", f"{self.p_value():.4g}, if the design was {null.family!r}")
+                )
         table = self._ranking_table(f"Models, with Bayes factors against {self._null()!r}")
-        return Summary(f"Comparison of {len(facts)} models", facts, [table])
+        return Summary(title, facts, [table])
 
     def _ranking(self, most: int | None = None) -> Sequence[Entry]:
         return self._entries[:most]
@@ -165,11 +218,15 @@ def compare(
     data: Any = None,
     *,
     model_prior: Mapping[str, float] | None = None,
-) -> Comparison:
+    method: str = "auto",
+    tolerance: float | None = None,
+    rng: Seed = None,
+) -> Named:
     """Compare named models on one data set.
 
     `model_prior` gives each model's prior probability, or numbers in proportion to those; they
-    are equal by default. Leave `data` out for models that carry theirs.
+    are equal by default. Leave `data` out for models that carry theirs. `method`, `tolerance`
+    and `rng` are as for `Model.evidence`.
 
     >>> import oneprior as op
     >>> full = op.Model(op.families.Linear({"x": [1, 2, 3, 4, 5, 6]}), op.priors.GPrior())
@@ -184,7 +241,8 @@ def compare(
     if data is None:
         data = _carried(models)
     weights = prior_weights(models, model_prior)
-    return Named({name: replace(model, data=data) for name, model in models.items()}, weights)
+    carrying = {name: replace(model, data=data) for name, model in models.items()}
+    return Named(carrying, weights, effort=Effort(method, tolerance, rng))
 
 
 def prior_weights(models: Mapping[str, Model], model_prior: Any) -> list[float]:
@@ -213,6 +271,8 @@ def same_data(these: Any, those: Any) -> bool:
     """Whether two arrays, or two lists of groups, hold the same observations."""
     if isinstance(these, list | tuple) and isinstance(those, list | tuple) and these is not those:
         return len(these) == len(those) and all(map(same_data, these, those))
+    if isinstance(these, Mapping) and isinstance(those, Mapping):
+        return same_data(list(these.values()), list(those.values()))
     return these is those or np.array_equal(these, those)
 
 

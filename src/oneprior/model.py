@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from oneprior.effort import Effort, Seed
-from oneprior.errors import OnePriorError
+from oneprior.errors import OnePriorError, unknown
 from oneprior.estimate import Estimate
 from oneprior.families.base import Family
 from oneprior.rules import Rule, as_rule
@@ -30,7 +30,7 @@ class Model:
     """
 
     family: Family
-    prior: Any
+    prior: Any = None
     data: Any = field(default=None, repr=False, kw_only=True)
     rule: Rule | None = field(default=None, kw_only=True)
     origin: "tuple[Model, Submodel] | None" = field(default=None, repr=False, kw_only=True)
@@ -89,6 +89,19 @@ class Model:
         It does not depend on the parametrisation. Jeffreys conditioning keeps it, up to a constant.
         """
         return self.family.log_invariantised(self.prior, value)
+
+    def marginal(self, parameter: str | None = None) -> Any:
+        """The prior's law for one parameter, which needs no naming if it is the only one."""
+        return self.family.marginal(self.prior, parameter)
+
+    def p_value(self, data: Any = None, alternative: str = "two-sided") -> float:
+        """The p-value of this point hypothesis, whose family is the sampling design.
+
+        "greater" and "less" speak of the parameter, and "two-sided" doubles the smaller.
+        """
+        if alternative not in (sides := ["two-sided", "greater", "less"]):
+            raise unknown("alternative", alternative, sides)
+        return self.family.p_value(self.prior, self._data(data), alternative)
 
     def smooth(self) -> "Model":
         """The same model, taking the general route even where there is a closed form."""

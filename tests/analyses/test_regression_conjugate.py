@@ -30,7 +30,7 @@ def test_derived_prior(rule, gain):
     prior = (
         op.regression("y ~ .", simulated(12, 4), prior=PRIOR, rule=rule).model(["x3", "x1"]).prior
     )
-    derived = (prior.mean, prior.covariance, prior.shape, prior.scale)
+    derived = (prior.loc, prior.covariance, prior.shape, prior.scale)
     for found, expected in zip(derived, conditioned([0, 1, 3], gain), strict=True):
         assert found == pytest.approx(expected, rel=1e-12)
 

@@ -12,3 +12,10 @@ from .gaussian.family import MultivariateNormal as MultivariateNormal
 from .glm.family import GLM as GLM
 from .linear.family import Linear as Linear
 from .table.family import Table as Table
+from .textbook.normal import Normal as Normal
+from .textbook.rates import Exponential as Exponential
+from .textbook.rates import Poisson as Poisson
+from .textbook.trials import Bernoulli as Bernoulli
+from .textbook.trials import Binomial as Binomial
+from .textbook.trials import Geometric as Geometric
+from .textbook.trials import NegativeBinomial as NegativeBinomial

@@ -46,6 +46,19 @@ class Family(ABC):
         family, prior = self.smooth(prior)
         return family.predictive(prior, **design)
 
+    def marginal(self, prior: Any, parameter: str | None) -> Any:
+        """The law of one parameter, or of all together."""
+        if parameter is not None and not hasattr(prior, "__getitem__"):
+            raise OnePriorError(f"The prior {prior!r} has no marginal law for {parameter!r}.")
+        return prior if parameter is None else prior[parameter]
+
+    def p_value(self, prior: Prior, data: Any, alternative: str) -> float:
+        """The probability of data as extreme as these, in the direction of the alternative."""
+        raise OnePriorError(
+            f"A p-value needs a point hypothesis on the one parameter of a textbook family, not "
+            f"{prior!r} in {self!r}."
+        )
+
     def restrict(
         self, prior: Prior, submodel: Submodel, rule: Rule | None
     ) -> tuple["Family", Prior]:

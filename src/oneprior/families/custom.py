@@ -14,12 +14,14 @@ from numpyro import distributions as dist
 from oneprior.effort import Effort
 from oneprior.errors import OnePriorError, unknown
 from oneprior.estimate import Estimate
+from oneprior.estimators import Target
 from oneprior.families.base import Family
 from oneprior.priors import Point, Prior, Product
 from oneprior.priors.foreign import as_prior
 from oneprior.rules import Rule
 from oneprior.smooth import evidence
 from oneprior.smooth.compiled import trace
+from oneprior.smooth.evidence import Fit
 from oneprior.smooth.measure import Measure, State
 from oneprior.smooth.observations import Observation, log_likelihood
 from oneprior.smooth.predictive import Predictive
@@ -34,7 +36,8 @@ class Custom(Family):
 
     The prior is a dict from each parameter's name to its law: one of op.priors, a NumPyro or a
     frozen SciPy distribution, a fixed number, or a function of the earlier parameters that gives
-    a NumPyro distribution. The law sets the parameter's shape and range.
+    a NumPyro distribution. The law sets the parameter's shape and range. A function may also
+    give a plain quantity, which hypotheses can then name.
 
     >>> import oneprior as op
     >>> from numpyro import distributions as dist
@@ -42,7 +45,7 @@ class Custom(Family):
     >>> family = Custom(lambda p, x: dist.Bernoulli(logits=p["a"] + p["b"] * x), x=dose)
     >>> full = op.Model(family, {"a": op.priors.Normal(0, 1.5), "b": op.priors.Normal(0, 1.5)})
     >>> round(full.evidence([0, 0, 1, 1, 1], rng=0).log, 2)
-    -2.38
+    -2.47
     """
 
     def __init__(self, function: Callable[..., Any], /, **design: Any) -> None:
@@ -93,7 +96,8 @@ class Custom(Family):
                     law = law(dict(values)) if inspect.isfunction(law) else law
                 except KeyError as missing:
                     raise unknown("earlier parameter", missing.args[0], values) from None
-                values[name] = choose(name, law)
+                # A function may also give a quantity that the earlier parameters determine.
+                values[name] = law if isinstance(law, jax.Array) else choose(name, law)
             return values
 
         theirs = (
@@ -112,19 +116,19 @@ class Custom(Family):
         return self, restrict(prior, self.observe, submodel, rule)
 
     def evidence(self, prior: Any, data: Any, effort: Effort) -> Estimate:
-        return evidence.evidence(
-            prior, self._likelihood, self._data(prior, data), effort, self._overflowed
-        )
+        return evidence.evidence(prior, self._fit(prior, data), effort)
+
+    def _fit(self, prior: Any, data: Any) -> Fit:
+        arrays = self._data(prior, data)
+        return Fit(self._likelihood, arrays, self._overflowed, self.observations(data))
 
     def update(self, prior: Any, data: Any, effort: Effort) -> tuple[Family, Prior]:
-        arrays = self._data(prior, data)
-        version, found = evidence.posterior(
-            prior, self._likelihood, arrays, effort, self._overflowed
-        )
+        fit = self._fit(prior, data)
+        version, found = evidence.posterior(prior, fit, effort)
 
         def state(u: Any, fineness: int) -> State:
             before = version.state(u, fineness)
-            return before._replace(log=before.log + self._likelihood(before.values, *arrays))
+            return before._replace(log=before.log + self._likelihood(before.values, *fit.data))
 
         draws = found.equal(1024, effort.rng)
         middle, spread = draws.mean(axis=0), draws.std(axis=0)
@@ -138,6 +142,20 @@ class Custom(Family):
             found=found,
             updated=True,
             shared=frozenset(),
+        )
+
+    def target(self, prior: Any, data: Any) -> Target:
+        """The prior times the likelihood, for an estimator."""
+        return prior.target(self._likelihood, *self._data(prior, data), excuse=self._overflowed)
+
+    def observations(self, data: Any) -> float:
+        """Roughly how many there are, counting each trial or event."""
+        return sum(y.sum() if y.dtype.kind in "iu" else y.size for y in self.prepare(data))
+
+    def marginal(self, prior: Any, parameter: str | None) -> Any:
+        names = list(prior.program.shapes)
+        return super().marginal(
+            prior, names[0] if parameter is None and len(names) == 1 else parameter
         )
 
     def predictive(self, prior: Any, **design: Any) -> Any:

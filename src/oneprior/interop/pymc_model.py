@@ -177,16 +177,23 @@ class _Graphs:
 
     def _function(self, outputs: list[Any], *more: Any) -> Callable[..., Any]:
         """The outputs as a JAX function of the values of the parameters, and of more inputs."""
-        from pytensor.graph.replace import graph_replace
+        from pytensor.tensor.elemwise import Elemwise
 
-        try:
-            from pytensor.graph.traversal import ancestors
-        except ImportError:
-            from pytensor.graph.basic import ancestors
+        copies, inputs = {x: x for x in more}, []
 
-        outputs = graph_replace(outputs, self._inputs, strict=False)
-        used = set(ancestors(outputs))
-        inputs = [x for x in self._inputs.values() if x in used]
+        def rebuilt(x: Any) -> Any:
+            if x not in copies and x in self._inputs:
+                inputs.append(copies.setdefault(x, self._inputs[x]))
+            elif x not in copies and (node := x.owner):
+                given = [rebuilt(part) for part in node.inputs]
+                # PyTensor keeps small constants in few bits, and would take their logs in float32.
+                if isinstance(node.op, Elemwise) and x.dtype == "float32":
+                    given = [part.astype("float64") for part in given]
+                made = node.clone_with_new_inputs(given, strict=False).outputs
+                copies.update(zip(node.outputs, made, strict=True))
+            return copies.get(x, x)
+
+        outputs = [rebuilt(output) for output in outputs]
         function = _jaxifier()(inputs=[*inputs, *more], outputs=outputs)
         return lambda values, *at: function(*(values[x.name] for x in inputs), *at)
 

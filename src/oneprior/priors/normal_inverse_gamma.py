@@ -1,48 +1,71 @@
 """The conjugate prior for a normal mean or regression with unknown variance."""
 
-from dataclasses import dataclass
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oneprior.errors import OnePriorError, number
+from oneprior.errors import OnePriorError, unknown
 from oneprior.numerics import Floats
-from oneprior.priors.base import Prior, text
+from oneprior.priors.base import numbers, positive_definite, text
+from oneprior.priors.law import Distribution, plain
+from oneprior.priors.located import StudentT
+from oneprior.priors.positive import InverseGamma
+
+NAMES = ("mu", "variance")
 
 
-@dataclass(frozen=True, init=False, repr=False, eq=False)
-class NormalInverseGamma(Prior):
-    """coefficients ~ Normal(mean, σ² covariance) and σ² ~ InverseGamma(shape, scale).
+class NormalInverseGamma(Distribution):
+    """mu ~ Normal(mean, variance × covariance) and variance ~ InverseGamma(shape, scale).
 
-    The coefficients are those of the columns as given, not centred, with the intercept first.
-    `mean` is a vector, or one number for all. `covariance` is a matrix, its diagonal, or one
-    number for the whole diagonal.
+    In a regression, mu holds the coefficients of the columns as given, not centred, with the
+    intercept first. `mean`, kept as `loc`, is a vector or one number for all. `covariance` is a
+    matrix, its diagonal, or one number for the whole diagonal.
 
-    >>> NormalInverseGamma(mean=[10, 0], covariance=[100, 1], shape=2, scale=3)
-    NormalInverseGamma(mean=[10, 0], covariance=[100, 1], shape=2, scale=3)
+    >>> law = NormalInverseGamma(mean=[10, 0], covariance=[100, 1], shape=2, scale=2)
+    >>> law
+    NormalInverseGamma(mean=[10, 0], covariance=[100, 1], shape=2, scale=2)
+    >>> law["mu"][0], law["variance"]
+    (StudentT(4, 10, 10), InverseGamma(2, 2))
     """
 
-    mean: Floats
+    loc: Floats
     covariance: Floats
     shape: float
     scale: float
 
     def __init__(self, mean: ArrayLike, covariance: ArrayLike, shape: float, scale: float) -> None:
-        vars(self).update(
-            mean=_numbers("mean", mean, dimensions=1),
-            covariance=_numbers("covariance", covariance, dimensions=2),
-            shape=number("shape", shape, above=0),
-            scale=number("scale", scale, above=0),
-        )
-        if not _positive_definite(self.covariance):
+        loc = np.asarray(numbers("mean", mean, dimensions=1))
+        spread = np.asarray(numbers("covariance", covariance, dimensions=2))
+        if spread.ndim == 2:
+            spread = positive_definite("covariance", spread)
+        elif spread.min() <= 0:
+            raise OnePriorError(f"covariance must be positive definite, not {text(spread)}.")
+        if loc.ndim and spread.ndim and len(loc) != len(spread):
             raise OnePriorError(
-                f"covariance must be symmetric and positive definite, not {text(self.covariance)}."
+                f"mean is for {len(loc)} numbers, but covariance for {len(spread)}."
             )
+        self._set(
+            loc=loc,
+            covariance=spread,
+            shape=numbers("shape", shape, above=0, dimensions=0),
+            scale=numbers("scale", scale, above=0, dimensions=0),
+        )
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        return self.loc, self.covariance, self.shape, self.scale
+
+    def __repr__(self) -> str:
+        written = zip(("mean", "covariance", "shape", "scale"), self.arguments, strict=True)
+        return (
+            f"NormalInverseGamma({', '.join(f'{name}={text(value)}' for name, value in written)})"
+        )
 
     def describe(self) -> str:
         return (
-            f"the intercept and slopes ~ Normal({text(self.mean)}, sigma^2 V) with "
+            f"the intercept and slopes ~ Normal({text(self.loc)}, sigma^2 V) with "
             f"V = {text(self.covariance)}{' I' if self.covariance.ndim == 0 else ''}"
             f"{' on the diagonal' if self.covariance.ndim == 1 else ''}; "
             f"sigma^2 ~ InverseGamma({self.shape:g}, {self.scale:g})"
@@ -52,26 +75,60 @@ class NormalInverseGamma(Prior):
         """The mean as a vector and the covariance as a matrix, for this many coefficients."""
         covariance = self.covariance
         matrix = covariance if covariance.ndim == 2 else np.eye(size) * covariance
-        return np.broadcast_to(self.mean, size), matrix
+        return np.broadcast_to(self.loc, size), matrix
 
+    def marginal(self, name: str) -> Any:
+        """The law of "variance", or of each element of "mu"."""
+        if name == "variance":
+            return InverseGamma(self.shape, self.scale)
+        if name != "mu":
+            raise unknown("parameter", name, NAMES)
+        own = np.diag(self.covariance) if self.covariance.ndim == 2 else self.covariance
+        return StudentT(2 * self.shape, self.loc, np.sqrt(own * self.scale / self.shape))
 
-def _numbers(name: str, value: Any, dimensions: int) -> Floats:
-    try:
-        array = np.array(value, dtype=float)
-    except (TypeError, ValueError):
-        array = np.array(np.nan)
-    if array.ndim > dimensions or not array.size or not np.isfinite(array).all():
-        kinds = ", a vector or a matrix" if dimensions == 2 else " or a vector"
-        raise OnePriorError(f"{name} must be a finite number{kinds}, not {value!r}.")
-    array.flags.writeable = False
-    return array
+    def __getitem__(self, name: str) -> Any:
+        return self.marginal(name)
 
+    def logpdf(self, x: Any) -> Any:
+        """At a dict of "mu" and "variance", or at those two in a pair."""
+        mu, variance = map(np.asarray, (x[name] for name in NAMES) if isinstance(x, dict) else x)
+        loc, covariance = self._whole
+        gaps = (mu if self["mu"].batch else mu[..., None]) - loc
+        squares = np.vecdot(gaps, gaps @ np.linalg.inv(covariance))
+        size = np.where(variance > 0, variance, 1)
+        normal = (
+            squares / size + len(loc) * np.log(math.tau * size) + np.linalg.slogdet(covariance)[1]
+        )
+        return plain(self["variance"].logpdf(variance) - normal / 2)
 
-def _positive_definite(covariance: Floats) -> bool:
-    if covariance.ndim < 2:
-        return bool((covariance > 0).all())
-    variances = np.diag(covariance)
-    if covariance.shape != covariance.T.shape or (variances <= 0).any():
-        return False
-    correlations = covariance / np.sqrt(np.outer(variances, variances))
-    return np.allclose(correlations, correlations.T) and np.linalg.eigvalsh(correlations)[0] > 0
+    def draw(self, size: tuple[int, ...], rng: np.random.Generator) -> Any:
+        (loc, covariance), variance = self._whole, self["variance"].draw(size, rng)
+        noise = rng.standard_normal((*size, len(loc))) @ np.linalg.cholesky(covariance).T
+        mu = loc + np.sqrt(variance)[..., None] * noise
+        return {"mu": mu.reshape(size + self["mu"].batch)[()], "variance": variance}
+
+    def mean(self) -> dict[str, Any]:
+        return {name: self[name].mean() for name in NAMES}
+
+    def var(self) -> dict[str, Any]:
+        return {name: self[name].var() for name in NAMES}
+
+    def std(self) -> dict[str, Any]:
+        return {name: self[name].std() for name in NAMES}
+
+    def interval(self, confidence: float = 0.95) -> dict[str, Any]:
+        return {name: self[name].interval(confidence) for name in NAMES}
+
+    def corr(self) -> Any:
+        """The correlations, as a DataFrame. By symmetry, mu has none with the variance."""
+        import pandas as pd
+
+        covariance = self._whole[1]
+        matrix = np.eye(len(covariance) + 1)
+        matrix[:-1, :-1] = covariance / np.sqrt(np.outer(*[np.diag(covariance)] * 2))
+        means = [f"mu[{k}]" for k in range(len(covariance))] if self["mu"].batch else ["mu"]
+        return pd.DataFrame(matrix, *[[*means, "variance"]] * 2)
+
+    @property
+    def _whole(self) -> tuple[Floats, Floats]:
+        return self.spelt_out(math.prod(self["mu"].batch))

@@ -71,6 +71,8 @@ def tilt(prior: Any, kernel: Kernel) -> tuple[Any, Estimate]:
         case Truncated(law=kernel.conjugate() | Kernel()):
             whole, mean = tilt(prior.law, kernel)
             posterior, mass = truncate(whole, prior.low, prior.high, prior.complement)
+            if prior.total.log == math.inf:
+                return posterior, mass
             return posterior, product_of(mean, mass) / prior.total
         case Tilted(kernel=earlier) if type(earlier) is type(kernel):
             product, constant = earlier.times(kernel)

@@ -147,7 +147,7 @@ def _sizes(jaxpr: Any, repeats: int = 1) -> Iterator[tuple[int, int]]:
 def _refuse_single_precision(closed: Any) -> None:
     made = (var for equation in closed.jaxpr.eqns for var in (*equation.invars, *equation.outvars))
     for var in (*closed.jaxpr.constvars, *made):
-        if getattr(var.aval, "dtype", None) in (np.float32, np.float16) and not var.aval.weak_type:
+        if getattr(var.aval, "dtype", None) in (np.float32, np.float16):
             raise OnePriorError(
                 f"The model holds a {var.aval.dtype} constant of shape {var.aval.shape}, which has "
                 "too few digits for an evidence. Make it with NumPy in float64; an array made by "

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,17 +17,23 @@ from oneprior.smooth.measure import Likelihood, Measure
 THIN = 2000  # observations beyond which a projected prior's posterior is a thin ridge
 
 
-def posterior(
-    prior: Measure, likelihood: Likelihood, data: tuple[Any, ...], effort: Effort, excuse: Any
-) -> tuple[Measure, Integral]:
+class Fit(NamedTuple):
+    """A likelihood, its data, the test of its overflow, and roughly how many observations."""
+
+    likelihood: Likelihood | None = None
+    data: tuple[Any, ...] = ()
+    excuse: Any = None
+    observations: float = 0
+
+
+def posterior(prior: Measure, fit: Fit, effort: Effort) -> tuple[Measure, Integral]:
     """The integral with the likelihood, and the version of the prior that it was taken over."""
     versions = [lambda: prior, *([prior.straight] if prior.straight else [])]
-    counts = (y.sum() if y.dtype.kind in "iu" else y.size for y in data)
     best = None
-    for make in versions[:: -1 if sum(counts) > THIN else 1]:
+    for make in versions[:: -1 if fit.observations > THIN else 1]:
         if (version := make()) is None:
             continue
-        found = _integral(version, effort, likelihood, *data, excuse=excuse)
+        found = _integral(version, fit, effort)
         if best is None or _doubt(found) < _doubt(best[1]):
             best = version, found
         if _doubt(found) < (effort.tolerance or 0.002 * max(1, prior.dim / 6)):
@@ -36,15 +42,13 @@ def posterior(
     return best
 
 
-def evidence(
-    prior: Measure, likelihood: Likelihood, data: tuple[Any, ...], effort: Effort, excuse: Any
-) -> Estimate:
+def evidence(prior: Measure, fit: Fit, effort: Effort) -> Estimate:
     if prior.total is None and effort.tolerance:
         effort = replace(effort, tolerance=effort.tolerance / math.sqrt(2), seed=effort.rng)
     total = prior.total
     if total is None and not prior.shared:
-        total = _integral(prior, effort).estimate
-    _, found = posterior(prior, likelihood, data, effort, excuse)
+        total = _integral(prior, Fit(), effort).estimate
+    _, found = posterior(prior, fit, effort)
     if total is None:
         return product_of(found.estimate, _mean_inverse_total(prior, found, effort))
     return found.estimate / total
@@ -54,23 +58,17 @@ def _doubt(found: Integral) -> float:
     return found.estimate.error + (not found.estimate.reliable)
 
 
-def _integral(
-    measure: Measure,
-    effort: Effort,
-    likelihood: Likelihood | None = None,
-    *data: Any,
-    excuse: Any = None,
-) -> Integral:
-    found = integrate(measure.target(likelihood, *data, excuse=excuse), effort)
+def _integral(measure: Measure, fit: Fit, effort: Effort) -> Integral:
+    """With the error of any numerical expectations, which a finer rule shows."""
+    found = integrate(measure.target(fit.likelihood, *fit.data, excuse=fit.excuse), effort)
     if not measure.rough:
         return found
-    usual, _, finer = measure.compiled(likelihood)
+    usual, _, finer = measure.compiled(fit.likelihood)
     points = found.equal(64, effort.rng)
     with np.errstate(invalid="ignore"):
-        change = abs(np.nan_to_num(finer(points, *data) - usual(points, *data), nan=1).mean())
-    return found._replace(
-        estimate=replace(found.estimate, error=math.hypot(found.estimate.error, 2 * change))
-    )
+        changes = np.nan_to_num(finer(points, *fit.data) - usual(points, *fit.data), nan=1)
+    error = math.hypot(found.estimate.error, 2 * changes.mean())
+    return found._replace(estimate=replace(found.estimate, error=error))
 
 
 def _mean_inverse_total(prior: Measure, found: Integral, effort: Effort) -> Estimate:

@@ -191,7 +191,7 @@ def _fine_rule(law: Any, fineness: int, lead: Callable[..., Any]) -> Nodes:
     """The trapezoid rule, on nodes that spread out into the tails."""
     try:
         mean, spread = law.mean, jnp.sqrt(law.variance)
-    except NotImplementedError:
+    except (NotImplementedError, ZeroDivisionError):
         mean, spread = jnp.nan, jnp.nan
     scale = getattr(law, "scale", 1.0)
     if law.has_enumerate_support:

@@ -63,7 +63,7 @@ class Predictive(Empirical):
         try:
             means, spreads = self._each(lambda v: (self._law(v).mean, self._law(v).variance))
             return plain(means.var(axis=0) + spreads.mean(axis=0))
-        except NotImplementedError:
+        except (NotImplementedError, ZeroDivisionError):
             return super().var()
 
     def _log_density(self, x: Any) -> Any:

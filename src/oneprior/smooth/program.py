@@ -90,6 +90,10 @@ class Program:
         self._visit(pick)
         return jnp.concatenate(found)
 
+    def completed(self, values: Values) -> Values:
+        """The values, with any that the parameters determine worked out again."""
+        return self._visit(lambda name, _: values[name])
+
     def pin(self, values: Mapping[str, float]) -> "Program":
         """The prior given these values on the edge of their range, such as a scale of zero."""
         children = {name for name, parents in self.parents.items() if parents & set(values)}

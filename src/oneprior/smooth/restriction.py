@@ -50,7 +50,8 @@ class _Restriction:
         self.constraint = submodel if isinstance(submodel, Constraint) else None
         program = prior.program
         self.informed = mentions(
-            lambda v: [jax.tree.leaves(o.law) for o in observe(v)], program.shapes
+            lambda v: [jax.tree.leaves(o.law) for o in observe(program.completed(v))],
+            program.shapes,
         )[0]
         named = {p.name for p in self.constraint.parameters} if self.constraint else set()
         for name in named - set(program.shapes):
@@ -214,9 +215,10 @@ class _Restriction:
                 image = dict.fromkeys(values, image)
             for name in set(image) - set(values):
                 raise unknown("parameter", name, values)
-            return values | {
+            image = {
                 k: jnp.asarray(v, float) + jnp.zeros(values[k].shape) for k, v in image.items()
             }
+            return program.completed(values | image)
 
         if constraint := self.constraint:
 

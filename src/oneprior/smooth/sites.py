@@ -125,7 +125,7 @@ def _from_numpyro(name: str, law: Any) -> Site:
             return inner.loc, inner.scale
         try:
             mean, variance = (jnp.broadcast_to(m, law.shape()) for m in (law.mean, law.variance))
-        except NotImplementedError:
+        except (NotImplementedError, ZeroDivisionError):
             return 0.0, 1.5
         centre = site.locate(jnp.where(jnp.isfinite(mean), mean, getattr(inner, "scale", 1.0)))
         spread = 1.5

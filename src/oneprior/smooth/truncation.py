@@ -5,6 +5,7 @@ from typing import Any
 import jax
 import numpy as np
 from jax import numpy as jnp
+from scipy.optimize import linprog
 
 from oneprior.errors import OnePriorError
 from oneprior.numerics import Floats
@@ -74,7 +75,14 @@ def _stretch(
         np.where(same, offsets, -np.inf).max(axis=1),
         np.where(opposite, -offsets, np.inf).min(axis=1),
     )
-    if (low >= high).any():
+    sides = np.column_stack([-normals * surfaces.scales, np.ones(len(flat))])
+    room = linprog(
+        -np.eye(parent.dim + 1)[-1],
+        sides,
+        -offsets,
+        bounds=[(None, None)] * parent.dim + [(None, 1)],
+    )
+    if (low >= high).any() or (len(flat) > 2 and room.x[-1] < 1e-10):
         raise _empty(constraint)
     tied, two = pivots(normals[chosen] * surfaces.scales), np.isfinite(high)
     forward, widths = np.eye(parent.dim), np.where(two, high - low, 1.0)

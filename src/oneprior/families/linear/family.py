@@ -88,7 +88,7 @@ class Linear(Family):
     def bind(self, prior: Prior) -> Prior:
         if isinstance(prior, NormalInverseGamma):
             names = [INTERCEPT, *self.columns]
-            for part, values in (("mean", prior.mean), ("covariance", prior.covariance)):
+            for part, values in (("mean", prior.loc), ("covariance", prior.covariance)):
                 if values.ndim and len(values) != len(names):
                     raise OnePriorError(
                         f"The prior's {part} is for {len(values)} coefficients, but the model "

@@ -1,0 +1,123 @@
+"""The KL projection on equal groups: the one value that has the groups' weighted mean."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from oneprior.effort import Effort
+from oneprior.estimate import Estimate
+from oneprior.estimators import Integral, Target, integrate
+from oneprior.numerics import Floats
+from oneprior.numerics.box import Box
+from oneprior.priors import Normal
+from oneprior.priors.drawn import Empirical
+from oneprior.priors.kernels import Kernel
+from oneprior.priors.tilted import tilt
+
+
+class Pooled(Empirical):
+    """`sizes` weigh the groups, until data say what they are. `seen` is the likelihood so far."""
+
+    family: Any
+    groups: Any
+    sizes: Floats
+    seen: Kernel | None
+    found: Integral | None
+
+    def __init__(
+        self,
+        family: Any,
+        groups: Any,
+        sizes: Floats,
+        seen: Kernel | None = None,
+        found: Integral | None = None,
+    ) -> None:
+        self._set(family=family, groups=groups, sizes=sizes, seen=seen, found=found)
+
+    def __repr__(self) -> str:
+        return f"the weighted mean of groups from {self.groups!r}" + ", given the data" * bool(
+            self.seen
+        )
+
+    @property
+    def batch(self) -> tuple[int, ...]:
+        return ()
+
+    def support(self) -> tuple[float, float]:
+        return self.family.measure.bounds
+
+    @cached_property
+    def draws(self) -> Floats:  # type: ignore[override]
+        if self.found:
+            return self._place(self.found.points[:, 0])[0]
+        return self.family.pool(
+            self.groups.rvs(2**20 // len(self.sizes) + 4096, rng=0), self._shares
+        )
+
+    @cached_property
+    def weights(self) -> Floats:  # type: ignore[override]
+        return self.found.weights if self.found else np.full(len(self.draws), 1 / len(self.draws))
+
+    def tilt(self, kernel: Kernel, sizes: Floats, effort: Effort) -> tuple[Any, Estimate]:
+        """The posterior, and the kernel's mean."""
+        if self.seen and self.found:
+            product, constant = self.seen.times(kernel)
+            found = self._integrate(product, effort)
+            mean = replace(found.estimate, log=found.estimate.log + constant) / self.found.estimate
+            return Pooled(self.family, self.groups, self.sizes, product, found), mean
+        fitted = Pooled(self.family, self.groups, sizes if sizes.any() else self.sizes)
+        if isinstance(self.groups, Normal) and kernel.conjugate is Normal:
+            shares = fitted._shares
+            return tilt(
+                Normal(shares @ self.groups.mean(), np.linalg.norm(shares * self.groups.std())),
+                kernel,
+            )
+        found = fitted._integrate(kernel, effort)
+        return Pooled(self.family, self.groups, fitted.sizes, kernel, found), found.estimate
+
+    def _integrate(self, kernel: Kernel, effort: Effort) -> Integral:
+        """Over the pooled value and the groups' offsets: the data narrow just one coordinate."""
+        count, first = len(self.sizes), int(self.sizes.argmax())
+
+        def log_density(points: Floats) -> Floats:
+            offsets = np.insert(points[:, 1:], first, 0, axis=1)
+            shifts, log_slopes = self.family.shift(points[:, 0], offsets, self._shares)
+            values, volumes = (
+                a.reshape(-1, count) for a in self._place((shifts[:, None] + offsets).ravel())
+            )
+            priors = (self.groups.logpdf(values) + volumes).sum(axis=1)
+            return priors + log_slopes + kernel.logpdf(self._place(points[:, 0])[0])
+
+        low, high = self._free(np.array(self.groups.interval(0.6)))
+        middle, spread = (low + high) / 2, np.minimum((high - low) / 2, 3)
+        pooled = self._free(np.array(kernel.bulks[0])).mean()
+
+        def scatter(noise: Floats) -> Floats:
+            groups = middle + spread * noise
+            offsets = np.delete(groups - groups[:, [first]], first, axis=1)
+            return np.column_stack([pooled + 0.1 * noise[:, first], offsets])
+
+        reach = np.full(count, self._box.reach[0])
+        return integrate(
+            Target(count, log_density, scatter, reach=reach, cost=200 * count, unimodal=True),
+            effort,
+        )
+
+    @property
+    def _shares(self) -> Floats:
+        return np.maximum(self.sizes / self.sizes.sum(), 1e-300)
+
+    @cached_property
+    def _box(self) -> Box:
+        return Box(*np.array(self.family.measure.bounds)[:, None])
+
+    def _place(self, t: Floats) -> tuple[Floats, Floats]:
+        values, volumes = self._box.place(t[:, None])
+        return values[:, 0], volumes
+
+    def _free(self, values: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            free = self._box.free(values.reshape(-1, 1)).reshape(values.shape)
+        return np.clip(free, -self._box.reach, self._box.reach)
