@@ -10,6 +10,8 @@ from .analyses.counts import two_proportions as two_proportions
 from .analyses.counts import two_rates as two_rates
 from .analyses.design_analysis import design_analysis as design_analysis
 from .analyses.evidence import evidence as evidence
+from .analyses.graph import Graphs as Graphs
+from .analyses.graph import graph as graph
 from .analyses.nuisance import likelihood as likelihood
 from .analyses.regression import Regression as Regression
 from .analyses.regression import regression as regression

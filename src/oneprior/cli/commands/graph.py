@@ -1,0 +1,53 @@
+"""oneprior graph FILE"""
+
+import argparse
+from dataclasses import replace
+from typing import Any
+
+import oneprior as op
+from oneprior.cli import inputs, output, searching
+
+
+def add_to(commands: Any) -> None:
+    parser = commands.add_parser(
+        "graph",
+        help="which variables are independent, given the rest",
+        description="Compare the decomposable graphs on a file's columns, from one prior.",
+        epilog="example: oneprior graph admissions.csv --count count",
+    )
+    inputs.add_to(parser)
+    add = parser.add_argument
+    names: dict[str, Any] = {"action": "extend", "nargs": "+", "metavar": "COLUMN"}
+    add("--count", metavar="COLUMN", help="how often each row of categories was observed")
+    add("--columns", **names, help="the variables (default: every column)")
+    add("--exclude", **names, help="columns to leave out")
+    add("--kind", default="auto", help="numeric, categorical, or auto (default)")
+    add(
+        "--prior",
+        type=float,
+        metavar="WEIGHT",
+        help="the inverse Wishart's delta (default: 3), or the Dirichlet's total (default: 1)",
+    )
+    add("--rescore", metavar="RULE", help="compare the best graphs again, under kl or jeffreys")
+    searching.add_to(parser, model_prior="uniform")
+    output.add_to(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> str:
+    frame = inputs.read(options)
+    chosen = {name: getattr(options, name) for name in ("columns", "exclude", "kind", "prior")}
+    with searching.arguments(options) as search:
+        fit = op.graph(frame, options.count, **chosen, **search)
+    again = options.rescore and fit.rescore(options.rescore, models=options.top)
+    if options.json:
+        record = fit.to_dict(models=options.top)
+        if again:
+            record["rescored"] = {"rule": options.rescore, **again.to_dict()}
+        return output.show(fit, options, record=record)
+    summary = fit.summary(models=options.top)
+    if again:
+        caption = f"The best graphs among themselves, under the rule {options.rescore}"
+        table = replace(again.summary().tables[0], caption=caption)
+        summary = replace(summary, tables=[*summary.tables, table])
+    return output.show(fit, options, summary=summary)

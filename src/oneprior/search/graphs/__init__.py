@@ -1,0 +1,1 @@
+"""Walking the decomposable graphs on a set of variables."""
