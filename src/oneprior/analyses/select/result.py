@@ -124,8 +124,8 @@ class Selection:
     def suggest(self, baseline: str = "best", within: float = NEGLIGIBLE) -> int:
         """The smallest size whose elpd is `within` this, or one standard error, of the baseline.
 
-        That is "reference", or "best" for the better of the reference and the best size.
-        `suggest("reference", 0)` is projpred's default.
+        That is "reference", or "best" to come as near to the best size too, each term being
+        charged 1. `suggest("reference", 0)` is projpred's default.
         """
         if baseline not in ("best", "reference"):
             raise unknown("baseline", baseline, ["best", "reference"])
@@ -230,12 +230,16 @@ class Selection:
         return self._projector.search(Folds.single(self._draws), size)[0]
 
     def _suggest(self, baseline: str, within: float) -> int | None:
-        densities, top = self._scores.densities, self._validation.reference
+        def near(differences: np.ndarray) -> np.ndarray:
+            return differences.sum(axis=0) >= -np.maximum(_error(differences), within)
+
+        densities = self._scores.densities
+        enough = near(densities - self._validation.reference[:, None])
         if baseline == "best":
-            top = max(top, densities[:, densities.sum(axis=0).argmax()], key=np.sum)
-        differences = densities - top[:, None]
-        near = np.flatnonzero(differences.sum(axis=0) >= -np.maximum(_error(differences), within))
-        return self._first + int(near[0]) if len(near) else None
+            # The best of many noisy sizes is partly luck, so each term must earn its place.
+            charged = densities - np.arange(densities.shape[1]) / self.n
+            enough[: near(charged - charged[:, [charged.sum(axis=0).argmax()]]).argmax()] = False
+        return self._first + int(enough.argmax()) if enough.any() else None
 
     def _chosen(self, size: Submodel) -> Ints:
         if isinstance(size, str | Iterable):

@@ -63,7 +63,7 @@ def warnings(reference: Reference, validation: Validation, short: int | None) ->
 def criterion(within: float) -> str:
     return (
         f"the smallest size whose elpd is within {within:g}, or one standard error if that is "
-        "more, of the best among the reference and all the sizes"
+        "more, of the reference and of the best size when each term costs 1"
     )
 
 
