@@ -17,6 +17,8 @@ from .analyses.regression import Regression as Regression
 from .analyses.regression import regression as regression
 from .analyses.select import Selection as Selection
 from .analyses.select import select as select
+from .analyses.sensitivity import Sensitivity as Sensitivity
+from .analyses.sensitivity import sensitivity as sensitivity
 from .analyses.sequential import sequential as sequential
 from .analyses.ttest import meta_ttest as meta_ttest
 from .analyses.ttest import ttest as ttest
@@ -29,6 +31,8 @@ from .estimate import Estimate as Estimate
 from .interop.numpyro_model import from_numpyro as from_numpyro
 from .interop.pymc_model import from_pymc as from_pymc
 from .model import Model as Model
+from .render.page import report as report
+from .render.plots import plot as plot
 from .rules import Condition as Condition
 from .rules import Density as Density
 from .rules import Project as Project

@@ -131,7 +131,7 @@ def compare_rules(
     model = model if data is None else replace(model, data=data)
     options: dict[str, Any] = {"tolerance": tolerance, "rng": generator(rng)}
     models, evidence, refused = {FULL: model}, {FULL: model.evidence(**options)}, {}
-    for name, rule in _labelled(model.family.rules(submodel) if rules is None else rules).items():
+    for name, rule in labelled(model.family.rules(submodel) if rules is None else rules).items():
         try:
             small = model.restrict(submodel, rule)
             found = small.evidence(**options)
@@ -145,15 +145,15 @@ def compare_rules(
     return RuleComparison(models, evidence, refused)
 
 
-def _labelled(rules: Any) -> dict[str, Rule]:
+def labelled(rules: Any) -> dict[str, Rule]:
     if isinstance(rules, Mapping):
         if FULL in rules:
             raise OnePriorError(f"The label {FULL!r} is the full model's: give the rule another.")
         return {str(name): as_rule(rule) for name, rule in rules.items()}
-    labelled: dict[str, Rule] = {}
+    found: dict[str, Rule] = {}
     for rule in map(as_rule, [rules] if isinstance(rules, str | Rule) else rules):
         name = rule.name
         if isinstance(rule, Condition | Project):
             name = str(rule).replace("ordinary conditioning", name).replace("projection", name)
-        labelled[name if name not in labelled else f"{name} ({len(labelled) + 1})"] = rule
-    return labelled
+        found[name if name not in found else f"{name} ({len(found) + 1})"] = rule
+    return found

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -107,7 +108,7 @@ class Custom(Family):
         )
         measure = Measure.of(Program(run), self.observe, {k: as_prior(laws[k]) for k in theirs})
         trace(lambda values: [self.observe(values)[0].law.batch_shape[:0]], measure.program.shapes)
-        return measure
+        return replace(measure, written=dict(laws))
 
     def smooth(self, prior: Prior) -> tuple[Family, Prior]:
         return self, prior

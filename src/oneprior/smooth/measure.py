@@ -60,6 +60,7 @@ class Measure(Drawn):
     total: Estimate | None = None
     stated: "Measure | None" = None
     laws: dict[str, Any] = field(default_factory=dict)
+    written: dict[str, Any] | None = None  # the caller's dict, if this is a stated prior
     rule: Rule | None = None
     shared: frozenset[str] = frozenset()
     updated: bool = False
@@ -105,6 +106,7 @@ class Measure(Drawn):
             "rule": None,
             "total": None,
             "laws": {},
+            "written": None,
             "found": None,
             "straight": None,
         }

@@ -1,0 +1,151 @@
+"""One self-contained HTML page for a result."""
+
+import io
+import math
+import os
+import secrets
+import shutil
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from oneprior.analyses.compare_rules import RuleComparison
+from oneprior.analyses.sensitivity import Sensitivity
+from oneprior.analyses.sensitivity import sensitivity as analyse
+from oneprior.analyses.terms import TermComparison
+from oneprior.comparison import SHOWN, Comparison
+from oneprior.errors import OnePriorError
+from oneprior.estimate import exp_text
+from oneprior.model import Model
+from oneprior.render import plots, prose, provenance
+from oneprior.render.style import MOST_ROWS
+from oneprior.summary import Summary, Table, printable, probability_text
+
+SUFFIXES = (".html", ".htm")
+
+
+def report(
+    result: Any,
+    path: str | os.PathLike[str],
+    *,
+    sensitivity: bool | Sensitivity = True,
+    summary: Summary | None = None,
+    command: str | None = None,
+) -> Path:
+    """Write the result as one HTML page that needs no other file and runs no script.
+
+    `sensitivity` is False to leave out that analysis, which repeats the call several times, or one
+    that is already made. `summary` stands in for the result's own, as `fit.summary(level=0.9)`
+    might. `command` is a shell command to show beside the call. If the write fails, a file that
+    was there stays as it was.
+    """
+    if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in SUFFIXES:
+        raise OnePriorError(f"The name of a report must end in .html, unlike {path!r}.")
+    target, kinds = Path(path).expanduser(), plots.kinds(result)
+    if isinstance(result, Model | Sensitivity):
+        raise OnePriorError(f"A report is of an analysis, not of a {type(result).__name__}.")
+    if not target.parent.is_dir():
+        raise OnePriorError(f"Cannot write {target}: there is no folder {target.parent}.")
+    call, summary = getattr(result, "call", None), summary or result.summary()
+    checked = sensitivity if isinstance(sensitivity, Sensitivity) else None
+    if checked is None and sensitivity and call:
+        checked = analyse(result)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True
+    )
+    environment.filters["printable"] = printable
+    page = environment.get_template("page.html").render(
+        summary=summary,
+        paragraph=prose.paragraph(result, summary, checked),
+        figures=[svg for kind in kinds[:-1] for svg in _svg(result, kind)],
+        details=list(_details(result)),
+        sensitivity=checked and checked.summary(),
+        sensitivity_figures=list(_svg(checked, kinds[-1])) if checked else [],
+        versions=provenance.versions(),
+        seed=call and provenance.seed(call),
+        code=call and provenance.code(call),
+        command=command,
+    )
+    _write(target, page)
+    return target
+
+
+def _details(result: Any) -> Iterator[Table]:
+    """The models' priors, and how accurate their evidence is."""
+    if not isinstance(result, Comparison) or getattr(result, "shape", None):
+        return
+    entries = result._ranking(SHOWN if isinstance(result, TermComparison) else None)
+    if isinstance(result, RuleComparison):  # whose summary has all of this
+        return
+    rows = []
+    for entry in entries:
+        with suppress(OnePriorError):  # not every test has a Model behind each hypothesis
+            model = result.model(entry.model)
+            how = model.rule or ("restriction" if model.origin else "stated")
+            rows.append([entry.model, str(how), model.prior.describe()])
+    if rows:
+        yield Table("Each model's prior", ["model", "source", "prior"], rows)
+    header = ["model", "log evidence", "error", "prior", "posterior", "method", "reliable"]
+    rows = [
+        [
+            entry.model,
+            f"{entry.evidence.log:z.4f}",
+            f"{entry.evidence.error:.1g}",
+            *(_chance(log) for log in (entry.log_prior, entry.log_posterior)),
+            entry.evidence.method,
+            "yes" if entry.evidence.reliable else "NO",
+        ]
+        for entry in entries
+    ]
+    baseline = entries[0].evidence.baseline
+    caption = f"Evidence{f', relative to {baseline}' if baseline else ''}, with numerical errors"
+    yield Table(caption, header, rows)
+    if isinstance(result, TermComparison) and result.inclusion_error.max() >= 5e-5:
+        terms = result.terms.join(result.inclusion_error).nlargest(MOST_ROWS, "posterior")
+        shown_columns = terms[["prior", "posterior", "error"]].itertuples()
+        rows = [[term, *map(probability_text, values)] for term, *values in shown_columns]
+        yield Table(
+            "Inclusion, with standard errors", ["term", "prior", "posterior", "error"], rows
+        )
+
+
+def _chance(log: float) -> str:
+    return probability_text(math.exp(log)) if log > -9 else exp_text(log)
+
+
+def _svg(result: Any, kind: str) -> Iterator[tuple[str, str]]:
+    """The plot's title and markup, or nothing where a prior has no density to draw."""
+    figure, text = Figure(), io.StringIO()
+    try:
+        ax = plots.fill(figure, result, kind)
+    except OnePriorError:
+        return
+    settings = {"svg.fonttype": "none", "svg.hashsalt": kind}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # the browser has the fonts
+        figure.savefig(
+            text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        )
+    markup = text.getvalue()
+    yield ax.get_title("left"), markup[markup.index("<svg") :]
+
+
+def _write(target: Path, page: str) -> None:
+    real = target.resolve()
+    draft = real.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+        if real.exists():
+            shutil.copymode(real, draft)
+        draft.replace(real)
+    except OSError as error:
+        raise OnePriorError(f"Cannot write {target}: {error.strerror or error}.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
