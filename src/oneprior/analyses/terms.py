@@ -47,8 +47,12 @@ class TermComparison(Comparison):
         labels = self._labels(terms)
         if (key := frozenset(labels)) not in self._evidence:
             held = self._search.evidence(key)
-            self._evidence[key] = self.model(labels).evidence() if held is None else held
+            self._evidence[key] = self._compute(labels) if held is None else held
         return self._evidence[key]
+
+    def _compute(self, labels: list[str]) -> Estimate:
+        """An evidence that the search does not hold."""
+        return self.model(labels).evidence()
 
     @property
     def best(self) -> list[str]:

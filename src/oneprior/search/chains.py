@@ -123,7 +123,15 @@ def standard_error(parts: Floats) -> Floats:
     return np.sqrt(np.maximum(*variances))
 
 
-def run_chains(sampler: Sampler, plan: Plan, *, first: int, most: int, chains: int = 8) -> Run:
+def run_chains(
+    sampler: Sampler,
+    plan: Plan,
+    *,
+    first: int,
+    most: int,
+    chains: int = 8,
+    warm_up: float = WARM_UP,
+) -> Run:
     """Warm each chain up for `first` steps, and go on until they converge or have made `most`."""
     tolerance, seed = plan.tolerance or TOLERANCE, int(plan.rng.integers(2**63))
     states: list[Any] = [None] * chains
@@ -139,7 +147,7 @@ def run_chains(sampler: Sampler, plan: Plan, *, first: int, most: int, chains: i
             if number == 1:
                 continue
             lengths += [length] * BATCHES
-            while steps - sum(lengths) < WARM_UP * steps:
+            while steps - sum(lengths) < warm_up * steps:
                 del lengths[0]
             for kept, (_, new) in zip(batches, results, strict=True):
                 kept[:] = [*kept, *new][-len(lengths) :]

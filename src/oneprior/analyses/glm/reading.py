@@ -31,6 +31,13 @@ class Counts(NamedTuple):
 
     def likelihood_in(self, frame: pd.DataFrame) -> Likelihood:
         """That of new rows, with NaN where a value is missing. Unstated trials are 1."""
+        given = self.stated_in(frame)
+        trials = given.get("trials", np.ones(len(frame)))
+        check_trials(np.nan_to_num(trials), frame.index)
+        return type(self.likelihood)(trials, given.get("offset"))
+
+    def stated_in(self, frame: pd.DataFrame) -> dict[str, Floats]:
+        """The trials and the offset of new rows, where they have any."""
         formula, given = self.design.formula, {}
         for role, terms in formula.beside.items():
             names = {formula.label(alias) for alias in formula.aliases_in(terms)}
@@ -38,9 +45,7 @@ class Counts(NamedTuple):
                 given[role] = np.full(len(frame), self.constants[role])
             elif terms and (role == "offset" or not names.isdisjoint(frame.columns)):
                 given[role] = self.design.beside_in(frame, role)
-        trials = given.get("trials", np.ones(len(frame)))
-        check_trials(np.nan_to_num(trials), frame.index)
-        return type(self.likelihood)(trials, given.get("offset"))
+        return given
 
 
 def read_counts(

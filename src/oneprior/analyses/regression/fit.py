@@ -1,18 +1,18 @@
 """From a formula and a frame to the posterior over every submodel."""
 
 from collections.abc import Iterable
-from importlib import import_module
 from typing import Any
 
+from oneprior.analyses.regression.checks import refuse_columns, refuse_kept
 from oneprior.analyses.regression.posterior import Posterior
 from oneprior.analyses.regression.result import LinearRegression, Regression
 from oneprior.call import recorded
-from oneprior.data.design import Design, constant
+from oneprior.data.design import Design
 from oneprior.data.formula import Formula
 from oneprior.data.frames import as_frame
 from oneprior.effort import Seed
-from oneprior.errors import OnePriorError, listing, unknown
-from oneprior.families.linear.family import INTERCEPT, Linear
+from oneprior.errors import OnePriorError, unknown
+from oneprior.families.linear.family import Linear
 from oneprior.model import Model
 from oneprior.priors import Prior, ZellnerSiow
 from oneprior.rules import Rule, as_rule
@@ -71,7 +71,8 @@ def regression(
         "enumerate" weighs every model, and "sample" runs Markov chains. "auto" enumerates where
         that is quick.
     tolerance
-        The Monte Carlo error to reach in every sampled inclusion probability: 0.0025 by default.
+        The Monte Carlo error to reach in every sampled inclusion probability: 0.0025 by default,
+        or 0.005 for a binomial or Poisson regression.
     top
         How many of the best models `table` lists.
     n_jobs
@@ -99,8 +100,10 @@ def regression(
     )
     frame, extras = as_frame(data), {"link": link, "trials": trials, "offset": offset}
     if family != "gaussian":
-        glm = import_module("oneprior.analyses.glm")
-        return glm.fit(formula, frame, family=family, prior=prior, rule=rule, plan=plan, **extras)
+        from oneprior.analyses import glm  # which a linear regression should not wait for
+
+        counts = glm.read_counts(formula, frame, family, link, trials, offset)
+        return glm.fit(counts, prior, as_rule(rule or "condition"), plan)
     if given := [name for name, value in extras.items() if value is not None]:
         raise OnePriorError(
             f'A linear regression takes no {given[0]}. Add family="binomial" or "poisson".'
@@ -116,13 +119,17 @@ def _linear(parsed: Formula, frame: Any, prior: Prior, rule: Rule, plan: Plan) -
     design = Design(parsed, frame)
     linear = Linear(design.columns, design.terms)
     full = Model(linear, prior, data=linear.observe(design.y))
-    _refuse_constants(design, full)
+    *constants, level = full.data.scatter.constant
+    refuse_columns(design, constants)
+    if level:
+        name = parsed.label(parsed.response)
+        raise OnePriorError(f"The response {name!r} is constant, so there is nothing to explain.")
 
     widths = {term: len(columns) for term, columns in design.terms.items()}
     ordered, ordered_prior = linear.reorder(full.prior, [*kept, *free_terms(widths, kept)])
     subsets = ordered.subsets(ordered_prior, full.data, rule)
     if subsets.baseline:  # a g-prior, under which a model must have full rank
-        _refuse_kept(linear.keeping(kept))
+        refuse_kept(linear.keeping(kept), design.n - 2)
     space = Space(widths, margins, kept, fixed=subsets.fixed, largest=subsets.largest)
     search = Enumeration(space, subsets, plan.model_prior, top=plan.top, threads=plan.threads)
     posterior = Posterior(search, ordered.positions(linear.columns), plan.rng)
@@ -130,28 +137,3 @@ def _linear(parsed: Formula, frame: Any, prior: Prior, rule: Rule, plan: Plan) -
     if subsets.perfect:
         fit.evidence(fit.best)  # refuses a model whose evidence is infinite
     return fit
-
-
-def _refuse_constants(design: Design, full: Model) -> None:
-    *flags, response = full.data.scatter.constant
-    is_constant = dict(zip(design.columns, flags, strict=True))
-    for term, columns in design.terms.items():
-        if all(is_constant[name] for name in columns) and not design.formula.margins(term):
-            raise constant(term)
-    if response:
-        name = design.formula.label(design.formula.response)
-        raise OnePriorError(f"The response {name!r} is constant, so there is nothing to explain.")
-    if INTERCEPT in design.columns:
-        raise OnePriorError(f"The name {INTERCEPT!r} is taken by the intercept. Rename the column.")
-
-
-def _refuse_kept(kept: Linear) -> None:
-    if len(kept.columns) > kept.n - 2:
-        raise OnePriorError(
-            f"The kept terms have {len(kept.columns)} columns, and {kept.n} rows leave room for "
-            f"at most {kept.n - 2}. Keep fewer."
-        )
-    if dependent := kept.dependent:
-        raise OnePriorError(
-            f"The kept terms are collinear: the others determine {listing(dependent)}. Keep fewer."
-        )

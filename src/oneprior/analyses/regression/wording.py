@@ -73,15 +73,15 @@ def terms_table(
     design: Design, terms: pd.DataFrame, coefficients: pd.DataFrame, level: float | None
 ) -> Table:
     """A row for each term, and under a term of several columns a row for each."""
-    shown = ["mean", "sd"] if level is None else ["mean", "sd", "lower", "upper"]
+    heavy = "median" in coefficients and not np.isfinite(coefficients["sd"]).all()
+    shown = ["mean", "sd", *["median"] * heavy, *([] if level is None else ["lower", "upper"])]
 
     def estimates(column: str) -> list[str]:
         mean, sd = coefficients.loc[column, ["mean", "sd"]]
         # Enough digits to show a precise coefficient's uncertainty.
         digits = 4 if not 0 < sd < abs(mean) / 100 else min(12, 2 + int(math.log10(abs(mean) / sd)))
-        return [
-            f"{coefficients.loc[column, name]:.{4 if name == 'sd' else digits}g}" for name in shown
-        ]
+        cells = (f"{coefficients.loc[column, c]:.{4 if c == 'sd' else digits}g}" for c in shown)
+        return ["none" if cell == "nan" else cell for cell in cells]
 
     rows = [[INTERCEPT, "", "", *estimates(INTERCEPT)]]
     for term, columns in design.terms.items():

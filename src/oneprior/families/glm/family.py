@@ -12,7 +12,7 @@ from oneprior.errors import OnePriorError, listing
 from oneprior.estimate import Estimate
 from oneprior.families.base import Family
 from oneprior.families.glm.counts import check_counts, check_trials, per_row
-from oneprior.families.glm.importance import METHOD, TOLERANCE, Importance
+from oneprior.families.glm.importance import METHOD, PATIENT, TOLERANCE, Importance
 from oneprior.families.glm.likelihoods import likelihood_named
 from oneprior.families.glm.problem import Problem
 from oneprior.families.linear.family import INTERCEPT, Linear
@@ -114,7 +114,7 @@ class GLM(Family):
         problem = self.problem(prior, data)
         sampler = Importance(problem, problem.basis()[None], effort.rng)
         target = np.array([effort.tolerance or TOLERANCE])
-        logs, errors, sound = sampler.evidence(target, patient=effort.tolerance is not None)
+        logs, errors, sound = sampler.evidence(target, PATIENT if effort.tolerance else 1)
         return Estimate(logs[0], errors[0], METHOD, bool(sound[0]))
 
     def draws(self, prior: Prior, data: Any, size: int, rng: Seed = None) -> Floats:

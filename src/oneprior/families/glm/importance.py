@@ -15,6 +15,7 @@ Flags = NDArray[np.bool_]
 METHOD = "importance sampling"
 TOLERANCE = 4e-4  # the standard error of a log evidence to aim for
 BUDGET = 2**26  # rows times pairs of draws, to spend at most on that
+PATIENT = 64  # times that, for a tolerance that the caller has stated
 SKEWED = 0.6  # the spread of the departures from a quadratic beyond which it will not serve
 ENOUGH = 24  # effective pairs of draws, below which an error cannot be trusted
 
@@ -24,7 +25,7 @@ class Importance:
 
     def __init__(self, problem: Problem, columns: Ints, rng: np.random.Generator) -> None:
         self._rng, self._size, rows = rng, columns.shape[1], len(problem.y)
-        self._pairs = int(np.clip(2**14 // rows, 32, 128))  # that are drawn at a time
+        self.pairs = int(np.clip(2**14 // rows, 32, 128))  # that are drawn at a time
         self._budget = BUDGET // (rows + 20 * self._size + 50)
         modes = problem.modes(columns)
         self._quadratic = Quadratic(problem, modes)
@@ -35,27 +36,26 @@ class Importance:
             departures = np.clip(departures - np.log(draws.controls + 1e-300), -50, 50)
             spreads[which] = np.sqrt(np.mean(draws.controls * departures**2, axis=1))
             self._add(which, draws)
-        self._skewed = np.flatnonzero(~(spreads < SKEWED))
-        if len(self._skewed):
-            self._adapted = Adapted(problem, modes.take(self._skewed), rng)
-            for which, draws in self._draws(self._adapted, np.arange(len(self._skewed))):
-                self._units[self._skewed[which]] = draws.log_weights.max(axis=1)
-            self._sums[:, self._skewed] = 0
+        self.skewed = np.flatnonzero(~(spreads < SKEWED))
+        if len(self.skewed):
+            self._adapted = Adapted(problem, modes.take(self.skewed), rng)
+            for which, draws in self._draws(self._adapted, np.arange(len(self.skewed))):
+                self._units[self.skewed[which]] = draws.log_weights.max(axis=1)
+            self._sums[:, self.skewed] = 0
 
-    def evidence(self, targets: Floats, patient: bool = False) -> tuple[Floats, Floats, Flags]:
+    def evidence(
+        self, targets: Floats, budgets: Floats | float = 1
+    ) -> tuple[Floats, Floats, Flags]:
         """Log evidences, their errors, and whether those can be trusted.
 
-        Unless it is patient, it gives up on an error that would cost more than the budget allows.
+        A model's target is given up once it has cost so many times the usual budget.
         """
-        most = self._budget * (64 if patient else np.minimum(1, (TOLERANCE / targets) ** 2))
-        most = np.maximum(most, 32 * self._pairs)
-        if len(self._skewed):
-            exacting = np.flatnonzero(targets[self._skewed] < 0.005)
-            self._adapted.refit(exacting, 2**9 * self._size, self._rng)
+        most = np.maximum(self._budget * budgets, 1024)
+        self.improve((targets < 0.01) & (most > 2**10 * self._size))
         wanted = np.zeros(len(targets))
-        wanted[self._skewed] = 2 * self._pairs
+        wanted[self.skewed] = 2 * self.pairs
         while True:
-            for which, draws in self._each(np.ceil(wanted / self._pairs).astype(int)):
+            for which, draws in self._each(np.ceil(wanted / self.pairs).astype(int)):
                 self._add(which, draws)
             pairs, w, c, ww, wc, cc = self._sums
             ratios = w / c
@@ -63,14 +63,20 @@ class Importance:
             shortfalls = np.maximum((errors / targets) ** 2, ENOUGH * ww / w**2)
             # The weights are skewed, so a small error is believed only after many draws.
             shortfalls = np.maximum(shortfalls, 0.7 / (targets * pairs))
-            wanted = np.minimum(pairs * np.minimum(1.2 * shortfalls, 16), most) - pairs
+            limits = np.where(w**2 < 2 * ENOUGH * ww, np.maximum(most, self._budget / 4), most)
+            wanted = np.minimum(pairs * np.minimum(1.2 * shortfalls, 16), limits) - pairs
             wanted[(shortfalls <= 1) | (wanted < 0)] = 0
             if not wanted.any():
                 return self._units + np.log(ratios), errors, w**2 >= ENOUGH * ww
 
+    def improve(self, exacting: Flags) -> None:
+        """Fit these models' proposals more closely, where they were fitted at all."""
+        if len(which := np.flatnonzero(exacting[self.skewed])):
+            self._adapted.refit(which, 2**9 * self._size, self._rng)
+
     def sample(self, sizes: Ints) -> Iterator[tuple[Floats, Floats]]:
         """For each model in turn, at least so many draws, and weights that add up to 1."""
-        chunks = -(-sizes // (2 * self._pairs))
+        chunks = -(-sizes // (2 * self.pairs))
         parts = list(self._each(chunks))
         order = np.argsort(np.concatenate([which for which, _ in parts]), kind="stable")
         points, logs = (np.concatenate([draws[i] for _, draws in parts]) for i in (0, 1))
@@ -80,7 +86,7 @@ class Importance:
 
     def resample(self, size: int) -> Floats:
         """Draws of equal weight from the first model's posterior."""
-        self.evidence(np.array([0.004]))
+        self.evidence(np.array([0.004]), 0.01)
         pairs, w, _, ww, *_ = self._sums[:, 0]
         wanted = min(4 * size * pairs * ww / w**2, max(4 * size, self._budget))
         ((points, weights),) = self.sample(np.array([int(wanted)]))
@@ -90,16 +96,16 @@ class Importance:
     def _each(self, chunks: Ints) -> Iterator[tuple[Ints, Draws]]:
         """So many chunks of draws for each model, from its own proposal."""
         plain = chunks.copy()
-        plain[self._skewed] = 0
+        plain[self.skewed] = 0
         yield from self._draws(self._quadratic, np.repeat(np.arange(len(plain)), plain))
-        if len(skewed := self._skewed):
+        if len(skewed := self.skewed):
             repeated = np.repeat(np.arange(len(skewed)), chunks[skewed])
             for which, draws in self._draws(self._adapted, repeated):
                 yield skewed[which], draws
 
     def _draws(self, proposal: Proposal, which: Ints) -> Iterator[tuple[Ints, Draws]]:
-        for block in blocks(len(which), 2 * self._pairs * self._size, 2**16):
-            yield which[block], proposal.draw(which[block], self._pairs, self._rng)
+        for block in blocks(len(which), 2 * self.pairs * self._size, 2**16):
+            yield which[block], proposal.draw(which[block], self.pairs, self._rng)
 
     def _add(self, which: Ints, draws: Draws) -> None:
         weights = np.exp(np.minimum(draws.log_weights - self._units[which, None], 300))

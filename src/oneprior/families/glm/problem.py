@@ -132,6 +132,8 @@ class Problem:
             if own @ own > COLLINEAR:
                 kept.append(place)
                 axes = np.vstack([axes, own / np.linalg.norm(own)])
+            if len(kept) == len(self.y):
+                break
         return np.array(kept)
 
     def screen(self, columns: Ints, tolerance: float = 2e-3) -> Floats:

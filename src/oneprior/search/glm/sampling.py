@@ -1,0 +1,113 @@
+"""The submodels of a GLM, sampled on Laplace's approximation and reweighted to the truth."""
+
+import copy
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from oneprior.numerics import Floats
+from oneprior.search.base import Weighed, chosen, share
+from oneprior.search.chains import run_chains, standard_error
+from oneprior.search.glm.draws import Pooled, draw
+from oneprior.search.glm.refinement import refine
+from oneprior.search.glm.scorer import Scorer
+from oneprior.search.glm.walkers import WALKERS, Walkers
+from oneprior.search.plan import Plan
+from oneprior.search.sampled import PriorMass, Sampled
+from oneprior.search.space import Space
+
+TOLERANCE = 0.005  # of every inclusion probability, unless the caller states another
+MOST_STEPS = 2**10  # of a crowd, at that tolerance
+
+
+class Sampling(Sampled):
+    collinear = 0
+
+    def __init__(self, space: Space, scorer: Scorer, plan: Plan) -> None:
+        self.space, self.model_prior, self._scorer = space, plan.model_prior, scorer
+        self._threads, tolerance = plan.threads, plan.tolerance or TOLERANCE
+        chains = copy.copy(plan)
+        chains.tolerance = tolerance * 0.9  # the rest is for the reweighting
+        # A walker's run is short, so what is left of its start would show against the error.
+        first = max(24, round(16 * math.log(0.3 / tolerance)), len(space.free) // 64)
+        most = max(8 * first, MOST_STEPS * min(64, max(1, TOLERANCE / tolerance) ** 2))
+        walkers = Walkers(space, scorer, plan.model_prior)
+        walkers.calibrate(24, plan.rng, plan.threads)
+        run = run_chains(walkers, chains, first=first, most=int(most), warm_up=1 / 3)
+        super().__init__(space.terms, run, null=space.kept, prior=self._prior_mass, top=plan.top)
+        self.models *= WALKERS
+
+        visited = self.visited
+        inside = np.zeros((len(visited.models), len(self.terms)), dtype=bool)
+        for flags, places in zip(inside, visited.models, strict=True):
+            flags[list(places)] = True
+        times, screened = np.bincount(visited.which, visited.weights), visited.log_evidence
+        self._refined = refine(
+            scorer, self.terms, inside, screened, np.log(times) - screened, plan, 0.3 * tolerance
+        )
+        self._reweight(sparse.csr_array(inside), self._refined.probabilities / times)
+        self.reliable = self.reliable and self._refined.reliable and self._worst < 1.5 * tolerance
+
+    def _reweight(self, inside: sparse.csr_array, ratios: Floats) -> None:
+        """Shift the chains' odds as the ratios of true to rough probability shift the visits'."""
+        visited, sides = self.visited, []
+        for weights in (visited.weights, visited.weights * ratios[visited.which]):
+            by_batch = sparse.csr_array((weights, (visited.batch, visited.which)))
+            within = (by_batch @ inside).toarray()
+            sides.append(np.stack([within, by_batch.sum(axis=1)[:, None] - within], axis=-1))
+        totals = np.sum(sides, axis=1)
+        seen = totals[0] > 1e-12
+        totals = np.where(seen, totals, 1)
+        rough, true = seen * np.array(sides) / totals[:, None]
+        parts = ((true - rough) @ [1, -1]).reshape(len(self.run.batches), -1, len(self.terms))
+        # Nothing is known of the ratios on a side that no visit reached, but for their spread.
+        spread = math.sqrt(visited.weights @ np.log(ratios[visited.which] + 1e-300) ** 2)
+        unseen = spread * ~seen.all(axis=1)
+        errors = [self.run.errors, standard_error(parts), self._refined.errors, unseen]
+        self._masses = self.run.masses + np.log(totals[1] / totals[0] + 1e-300)
+        self._errors = np.linalg.norm(errors, axis=0)
+        inclusion = share(self._masses)
+        self._worst = float((inclusion * (1 - inclusion) * self._errors).max())
+
+    @property
+    def masses(self) -> Floats:
+        return self._masses
+
+    @property
+    def errors(self) -> Floats:
+        return self._errors
+
+    def draw(self, rng: np.random.Generator) -> Pooled:
+        seen = self._refined
+        return draw(self._scorer, seen.inside, seen.probabilities, rng, self._threads)
+
+    def ranking(self, most: int | None = None) -> Sequence[Weighed]:
+        visited, found = self.visited, self._refined.found
+        gaps = (found.logs - visited.log_evidence)[visited.which]
+        log_total = visited.total.log + np.logaddexp.reduce(gaps + np.log(visited.weights))
+        logs = found.logs + visited.log_priors
+        return [
+            Weighed(
+                chosen(self.terms, self._refined.inside[row]),
+                found[row],
+                float(visited.log_priors[row] - self._prior.log_total),
+                float(logs[row] - log_total),
+            )
+            for row in np.argsort(-logs, kind="stable")[: self._top][:most]
+        ]
+
+    def describe(self) -> str:
+        verdict = "" if self.reliable else ", NOT RELIABLE"
+        return (
+            f"{super().describe()}. A chain has {WALKERS} walkers and runs on Laplace's "
+            f"approximation. Of the models seen, {self._refined.coverage()}; after reweighting to "
+            f"those the largest error is {self._worst:.2g}{verdict}"
+        )
+
+    def _prior_mass(self) -> PriorMass:
+        inclusion = self.model_prior.inclusion
+        masses = np.log([[inclusion, 1 - inclusion]] * len(self.terms))
+        masses[self.space.term_levels == 0] = 0, -np.inf
+        return PriorMass(masses, np.zeros(len(self.terms)), 0.0)
