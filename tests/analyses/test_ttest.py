@@ -64,6 +64,16 @@ def test_units_and_the_order_of_the_groups_do_not_matter(options):
     assert log_factor(op.ttest(y, x, alternative="greater", **options)) == expected
 
 
+def test_a_result_says_when_pooling_the_variances_matters():
+    assert "use equal_var=False" in " ".join(repr(op.ttest(5 * X[:4], Y)).split())
+    for result in (
+        op.ttest(X, Y),
+        op.ttest(5 * X, Y[:12]),
+        op.ttest(5 * X[:4], Y, equal_var=False),
+    ):
+        assert "Variances" not in repr(result)
+
+
 def test_missing_values_are_left_out_and_counted():
     gappy = op.ttest([*X, None], pd.Series([*Y[:11], pd.NA, 3], dtype="Float64"), paired=True)
     assert log_factor(gappy) == pytest.approx(log_factor(op.ttest(X[:11], Y[:11], paired=True)))

@@ -59,6 +59,9 @@ COMMANDS = {
         lambda: op.two_proportions(1, 12, 7, 19, alternative="less")
     ),
     "two-proportions summary a b c d": lambda: op.two_proportions(9, 11, 3, 11),
+    "two-proportions summary a b c d --prior 'Beta(2, 1)' --rule kl": lambda: op.two_proportions(
+        9, 11, 3, 11, prior=op.priors.Beta(2, 1), rule="kl", rng=0
+    ),
     "two-rates days sales --by page --groups A B": lambda: op.two_rates(7, 2, 1, 1),
     "two-rates mtcars carb --by am --exposure wt": lambda: op.two_rates(
         52, AUTO.wt.sum(), 38, MANUAL.wt.sum()

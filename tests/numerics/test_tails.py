@@ -3,18 +3,8 @@ import numpy as np
 import pytest
 from scipy import special
 
-from oneprior.numerics.tails import log_beta_cdf, log_t_cdf
+from oneprior.numerics.tails import log_t_cdf
 from oneprior.numerics.trapezoid import log_line_integral
-
-
-@pytest.mark.parametrize(
-    ("a", "b", "x"),
-    [(2, 3, 0.3), (900, 40, -1), (0.01, 5, -900), (5, 0.01, 50), (3000, 3000, -1), (0.5, 0.5, 7)],
-)
-def test_beta_tails(a, b, x):
-    with mpmath.workdps(60):
-        exact = mpmath.log(mpmath.betainc(a, b, 0, 1 / (1 + mpmath.exp(-x)), regularized=True))
-    assert log_beta_cdf(a, b, np.array([x]))[0] == pytest.approx(float(exact), rel=1e-11)
 
 
 def test_t_tails():

@@ -123,6 +123,8 @@ def ttest(
         gap = mean1 - mean2 - mu
         statistics = two_sample_statistics(gap, n1, squares1, n2, squares2, equal_var=equal_var)
         facts = [("Data", f"{usage(first, n1)}; {usage(second, n2)}")]
+        if equal_var and not np.ndim(gap):
+            facts += _doubts(n1, squares1 / (n1 - 1), n2, squares2 / (n2 - 1))
     if mu:
         facts.append(("Null value", f"{mu:g}"))
     labels = second.labels if first.labels is None else first.labels
@@ -207,6 +209,18 @@ def two_sample_statistics(
         return {"t": gap / variance**0.5, "n1": n1, "n2": n2}
     v1, v2 = squares1 / (n1 - 1), squares2 / (n2 - 1)
     return {"t": gap / (v1 / n1 + v2 / n2) ** 0.5, "n1": n1, "n2": n2, "sd_ratio": (v1 / v2) ** 0.5}
+
+
+def _doubts(n1: int, v1: float, n2: int, v2: float) -> list[tuple[str, str]]:
+    """A remark if pooling the variances matters, as it can in groups of unequal sizes."""
+    pooled = ((n1 - 1) * v1 + (n2 - 1) * v2) / (n1 + n2 - 2) * (1 / n1 + 1 / n2)
+    if 2 / 3 < (inflation := math.sqrt((v1 / n1 + v2 / n2) / pooled)) < 3 / 2:
+        return []
+    remark = (
+        f"the sds are {v1**0.5:.3g} and {v2**0.5:.3g}, and taking them as equal makes t "
+        f"{inflation:.2g} times Welch's; unless they are, use equal_var=False (--unequal-variances)"
+    )
+    return [("Variances", remark)]
 
 
 def _differences(first: Sample, second: Sample) -> tuple[Sample, Any]:

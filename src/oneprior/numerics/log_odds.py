@@ -29,8 +29,19 @@ def log_odds_peak(hits: Any, misses: Any) -> Peak:
     return np.log(hits / misses), (1 / hits + 1 / misses) ** 0.5
 
 
+def log_pair_gain(level: Floats, ratio: Any, *cells: Any) -> Floats:
+    """For two groups whose log odds are level ± ratio / 2, given each one's hits and misses."""
+    return log_gain(level + ratio / 2, *cells[:2]) + log_gain(level - ratio / 2, *cells[2:])
+
+
+def ratio_peak(*cells: Any) -> Peak:
+    """The pair's peak in the ratio."""
+    (first, width1), (second, width2) = log_odds_peak(*cells[:2]), log_odds_peak(*cells[2:])
+    return first - second, (width1**2 + width2**2) ** 0.5
+
+
 def level_peak(ratio: Any, hits1: Any, misses1: Any, hits2: Any, misses2: Any) -> Peak:
-    """For two groups whose log odds are a level ± ratio / 2: the peak in that level."""
+    """The pair's peak in the level, at a given ratio."""
     hits, misses = hits1 + hits2, misses1 + misses2
     spread = np.exp(np.minimum(np.maximum(ratio / 2, -300), 300))
     # The expected number of hits matches the observed one at the root of a quadratic.

@@ -1,4 +1,4 @@
-"""Distribution functions whose logs stay exact where the probability underflows."""
+"""Student's distribution function, whose log stays exact where the probability underflows."""
 
 from typing import Any
 
@@ -8,18 +8,6 @@ from scipy import special
 from oneprior.numerics import Floats
 
 TINY = 1e-250  # below this, SciPy's probability may have lost digits
-
-
-def log_beta_cdf(a: Any, b: Any, x: Any) -> Floats:
-    """log P(logit θ < x) for θ ~ Beta(a, b). The upper tail is log_beta_cdf(b, a, -x)."""
-    chance = np.asarray(special.betainc(a, b, special.expit(x)))
-    if (rounded := np.broadcast_to(x > 5, chance.shape)).any():  # θ is too near 1 to hold x
-        first, second, place = (np.broadcast_to(v, chance.shape)[rounded] for v in (a, b, x))
-        chance[rounded] = special.betaincc(second, first, special.expit(-place))
-    logs = np.asarray(np.log(np.maximum(chance, TINY)))
-    if (far := (chance < TINY) | (x < -600)).any():
-        logs[far] = _far_tail(*(np.broadcast_to(v, chance.shape)[far] for v in (a, b, x)))
-    return logs
 
 
 def log_t_cdf(df: Any, t: Any) -> Floats:

@@ -1,4 +1,4 @@
-"""Integrals over the line and the plane: a cheap rule first, and adaptive panels where it fails."""
+"""Integrals over the whole line or plane, by cheap rules that know when they have failed."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from oneprior.numerics import Floats
 from oneprior.numerics.panels import CALL, LogDensity, Peak, log_integral, stacked
 
 AGREEMENT = 1e-6  # between two steps; halving the step about squares the error
-PLANES = 8  # at a time, so that their terms stay in the cache
+TERMS = 12_000  # of planes at a time, so that they stay in the cache
 
 
 class Rule:
@@ -73,14 +73,16 @@ def log_plane_integral(
 ) -> tuple[Floats, Floats]:
     """The log of the integral of exp(log_f(x, y, *columns)), which has one mode, and its error.
 
-    `peak` is that in x, and `peak_given(x, *columns)` that in y.
+    `peak` is that in x, and `peak_given(x, *columns)` that in y. The error is infinite where
+    no rule will do.
     """
     table, shape = stacked(*peak, *columns)
     logs, errors = np.empty((2, table.shape[1]))
     rough = np.arange(len(logs))
     for rule in (COARSE, FINE):
-        for at in range(0, len(rough), PLANES):
-            rows = rough[at : at + PLANES]
+        batch = TERMS // len(rule.nodes) ** 2
+        for at in range(0, len(rough), batch):
+            rows = rough[at : at + batch]
             own = table[:, rows, None, None]
             x = own[0] + own[1] * rule.nodes[:, None]
             centres, widths = peak_given(x, *own[2:])
@@ -88,16 +90,7 @@ def log_plane_integral(
             logs[rows], errors[rows] = rule.plane(terms)
         rough = rough[~(errors[rough] < AGREEMENT)]
     errors = _error(logs, errors)
-
-    def across(x: Floats, *columns: Floats) -> Floats:
-        def along(y: Floats, x: Floats, *columns: Floats) -> Floats:
-            return log_f(x, y, *columns)
-
-        return log_line_integral(along, [peak_given(x, *columns)], x, *columns)[0]
-
-    if len(rough):
-        own = table[:, rough]
-        logs[rough], errors[rough] = log_line_integral(across, [(own[0], own[1])], *own[2:])
+    errors[rough] = np.inf
     return logs.reshape(shape), errors.reshape(shape)
 
 

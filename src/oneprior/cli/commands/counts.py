@@ -37,11 +37,13 @@ def add_to(commands: Any) -> None:
         add("--success", metavar="LEVEL", help="the outcome to count (default: 1, true or yes)")
         add("--count", metavar="COLUMN", help="how many observations each row stands for")
         add("--trials", dest="size", metavar="COLUMN", help="if COLUMN counts successes: of these")
-    for parser in (two, rates):
+    for parser, conjugate in ((two, "Beta(1, 1)"), (rates, "Gamma(2, 0.1)")):
         everyday.add_groups(parser)
         add = parser.add_argument
         add("--scale", type=float, help="the sd of the log ratio's normal prior (default: 1)")
-        add("--prior", help='in its place, such as "Normal(0.2, 0.1)"')
+        add("--prior", help=f'such as "Normal(0.2, 0.1)"; or for each group, "{conjugate}"')
+        add("--rule", help="with a prior for each group: jeffreys (default), kl or condition")
+        add("--seed", dest="rng", type=int, default=0, metavar="N", help="for kl (default: 0)")
 
 
 def _command(commands: Any, analysis: str, about: str, example: str, effect: str) -> Any:
@@ -71,7 +73,8 @@ def run(options: argparse.Namespace) -> Any:
         statistics, facts = _totals(frame, options)
     else:
         statistics, facts = _outcomes(frame, options)
-    settings = everyday.keywords(options, "p0", "scale", "prior", priors=["Normal"])
+    names, priors = ("p0", "scale", "prior", "rule", "rng"), ["Normal", "Beta", "Gamma"]
+    settings = everyday.keywords(options, *names, priors=priors)
     return getattr(op, options.analysis)(*statistics, **settings).noting(facts)
 
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from oneprior.numerics.panels import LogDensity, Peak, log_integral
 from oneprior.numerics.trapezoid import log_line_integral
 from oneprior.priors.base import Prior
 from oneprior.priors.bounded import Point
-from oneprior.priors.curve import IDENTITY, LINE, Curve, Link, Region
+from oneprior.priors.curve import IDENTITY, LINE, Curve, Interval, Link, Region
 from oneprior.priors.located import Cauchy, Normal, StudentT
 from oneprior.priors.numerical import overlap
 from oneprior.priors.truncated import Truncated, region
@@ -99,13 +100,19 @@ class OneEffect(Family):
         side = SIDES.get(regions[0][0]) if len(regions) == len(regions[0]) == 1 else None
         if side is not None and (quick := self.shortcut(prior, likelihood, side)) is not None:
             return [quick]
+        return self.integrate(prior, likelihood, regions)
+
+    def integrate(
+        self, prior: Any, likelihood: Likelihood, regions: Sequence[Region]
+    ) -> list[Estimate]:
+        """The same by the general route, which needs no shortcut."""
         shape = self._shape(prior)
         peaks = [likelihood.peak, *shape.peaks]
 
         def joint(x: Floats, *columns: Floats) -> Floats:
             return likelihood.log_f(x, *columns) + shape.kernel(x)
 
-        if side == 0 and isinstance(prior, self.priors):  # its kernel is normalised
+        if list(map(list, regions)) == [[LINE]] and isinstance(prior, self.priors):  # normalised
             log, error = log_line_integral(joint, peaks, *likelihood.columns)
             return [self._estimate(log, error + RULE_ERROR, "quadrature")]
         regions = [overlap(pieces, shape.region) for pieces in regions]
@@ -115,7 +122,7 @@ class OneEffect(Family):
         tests = np.broadcast(*likelihood.peak, *likelihood.columns).ndim
         ends = np.array(intervals).T.reshape(2, -1, *[1] * tests)
         logs, errors = log_integral(joint, peaks, ends[0], ends[1], *likelihood.columns)
-        masses, slack = _masses(shape.whole, intervals)
+        masses, slack = _masses(shape.whole, *intervals)
         estimates, start = [], 0
         for pieces in regions:
             own = slice(start, start := start + len(pieces))
@@ -181,7 +188,8 @@ class OneEffect(Family):
         return Estimate(log, error, method, bool(reliable), self.baseline)
 
 
-def _masses(prior: Any, intervals: Region) -> tuple[Floats, Floats]:
+@lru_cache(maxsize=16)
+def _masses(prior: Any, *intervals: Interval) -> tuple[Floats, Floats]:
     """The log of the prior's mass in each interval of the line, and its error."""
     if isinstance(prior, Curve):
         return prior.log_masses(intervals)

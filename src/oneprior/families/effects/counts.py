@@ -7,11 +7,18 @@ from scipy import special
 
 from oneprior.errors import OnePriorError
 from oneprior.estimate import Estimate
-from oneprior.families.effects.base import Likelihood, OneEffect
+from oneprior.families.effects.base import SIDES, Likelihood, OneEffect
 from oneprior.families.effects.statistics import count, matched, require, statistic
 from oneprior.numerics import Floats
 from oneprior.numerics.batches import RULE_ERROR
-from oneprior.numerics.log_odds import level_peak, log_gain, log_height, log_odds_peak
+from oneprior.numerics.log_odds import (
+    level_peak,
+    log_gain,
+    log_height,
+    log_odds_peak,
+    log_pair_gain,
+    ratio_peak,
+)
 from oneprior.numerics.trapezoid import log_line_integral, log_plane_integral
 from oneprior.priors.base import text
 from oneprior.priors.curve import LOGIT, LogitLogistic, log_logistic
@@ -80,23 +87,32 @@ class TwoProportions(OneEffect):
     def likelihood(self, data: Any) -> Likelihood:
         cells = self.cells(data)
         top = _log_top(*cells[:2]) + _log_top(*cells[2:])
-        halves = [cell + 0.5 for cell in cells]
-        (first, width1), (second, width2) = log_odds_peak(*halves[:2]), log_odds_peak(*halves[2:])
-        peak = first - second, (width1**2 + width2**2) ** 0.5
-        return Likelihood(_over_levels, (*cells, top), peak)
+        return Likelihood(_over_levels, (*cells, top), ratio_peak(*(cell + 0.5 for cell in cells)))
+
+    def at(self, value: Any, likelihood: Likelihood) -> Estimate:
+        if value != 0 or np.max(self.n1 + self.n2) > 1e5:  # large gamma functions would cancel
+            return super().at(value, likelihood)
+        hits1, misses1, hits2, misses2, _ = likelihood.columns
+        pooled = special.betaln(hits1 + hits2 + 1, misses1 + misses2 + 1)
+        return Estimate(_log_ways(hits1, misses1) + _log_ways(hits2, misses2) + pooled)
 
     def shortcut(self, prior: Any, likelihood: Likelihood, side: int) -> Estimate | None:
-        if side or not isinstance(prior, Normal):
+        if not isinstance(prior, Normal):
             return None
         (centre, width), (*cells, top) = likelihood.peak, likelihood.columns
-        variance = 1 / (width**-2 + prior.scale**-2)
-        peak = variance * (centre / width**2 + prior.loc / prior.scale**2), variance**0.5
-
-        def log_f(ratio: Floats, level: Floats, *cells: Floats) -> Floats:
-            return _at_level(level, ratio, *cells) + prior.logpdf(ratio)
-
-        log, error = log_plane_integral(log_f, peak, _level_peak, *cells)
-        return self._estimate(log + top, error + RULE_ERROR, "quadrature")
+        sd = (width**-2 + prior.scale**-2) ** -0.5
+        mean = sd**2 * (centre / width**2 + prior.loc / prior.scale**2)
+        log, error = _over_plane(prior, side, mean, sd, cells)
+        log += top
+        if (rough := np.isinf(error)).any():
+            centre, width, *columns = (
+                np.broadcast_to(part, rough.shape)[rough] for part in (centre, width, *cells, top)
+            )
+            rest = Likelihood(_over_levels, tuple(columns), (centre, width))
+            region = [next(interval for interval, sign in SIDES.items() if sign == side)]
+            (slow,) = self.integrate(prior, rest, [region])
+            log[rough], error[rough] = slow.log, slow.error
+        return self._estimate(log, error + RULE_ERROR, "quadrature")
 
 
 class TwoRates(OneEffect):
@@ -151,10 +167,13 @@ def _successes(name: str, value: Any, trials: Any) -> Any:
     return k
 
 
+def _log_ways(hits: Any, misses: Any) -> Any:
+    return -np.log1p(hits + misses) - special.betaln(hits + 1, misses + 1)
+
+
 def _log_top(hits: Any, misses: Any) -> Any:
     """What `log_gain` lacks of the binomial log probability."""
-    ways = -np.log1p(hits + misses) - special.betaln(hits + 1, misses + 1)
-    return ways + log_height(hits, misses)
+    return _log_ways(hits, misses) + log_height(hits, misses)
 
 
 def _log_binomial(x: Floats, hits: Any, misses: Any, top: Any) -> Floats:
@@ -166,8 +185,7 @@ def _log_shifted(x: Floats, shift: Any, *columns: Any) -> Floats:
 
 
 def _at_level(level: Floats, ratio: Any, *cells: Any) -> Floats:
-    groups = log_gain(level + ratio / 2, *cells[:2]) + log_gain(level - ratio / 2, *cells[2:])
-    return groups + log_logistic(level)
+    return log_pair_gain(level, ratio, *cells) + log_logistic(level)
 
 
 def _level_peak(ratio: Any, *cells: Any) -> tuple[Any, Any]:
@@ -177,3 +195,26 @@ def _level_peak(ratio: Any, *cells: Any) -> tuple[Any, Any]:
 def _over_levels(ratio: Floats, *columns: Any) -> Floats:
     *cells, top = columns
     return top + log_line_integral(_at_level, [_level_peak(ratio, *cells)], ratio, *cells)[0]
+
+
+def _over_plane(prior: Normal, side: int, mean: Any, sd: Any, cells: Any) -> tuple[Floats, Floats]:
+    """Integrate over the level and the ratio, whose posterior has roughly this mean and sd."""
+
+    def whole(ratio: Floats, level: Floats, *cells: Floats) -> Floats:
+        return _at_level(level, ratio, *cells) + prior.logpdf(ratio)
+
+    if not side:
+        return log_plane_integral(whole, (mean, sd), _level_peak, *cells)
+    mass = special.log_ndtr(side * prior.loc / prior.scale)
+
+    # A softplus spreads the half line over the whole, in steps that suit the posterior there.
+    def half(x: Floats, level: Floats, step: Floats, *cells: Floats) -> Floats:
+        slope = np.log(step) - np.logaddexp(0, -x) - mass
+        return whole(side * step * np.logaddexp(0, x), level, *cells) + slope
+
+    def level_given(x: Floats, step: Floats, *cells: Floats) -> tuple[Any, Any]:
+        return _level_peak(side * step * np.logaddexp(0, x), *cells)
+
+    z = side * mean / sd
+    step = sd / np.hypot(1, np.minimum(z, 0))
+    return log_plane_integral(half, (np.maximum(z, 0), 1.1), level_given, step, *cells)
