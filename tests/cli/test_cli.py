@@ -68,7 +68,10 @@ def test_options_mean_what_they_do_in_python(capsys):
     [
         (["nothing.csv", "y ~ ."], "Cannot read nothing.csv"),
         ([CARS, "mpg ~ wtt"], "Did you mean 'wt'?"),
-        ([CARS, "mpg ~ (.)^2 + I(wt^2) + I(hp^2)"], "limit for enumeration"),
+        (
+            [CARS, "mpg ~ (.)^2 + I(wt^2) + I(hp^2)", "--method", "enumerate"],
+            "limit for enumeration",
+        ),
         ([CARS, "mpg ~ .", "--prior", "GPrior(print(1))"], "Give plain numbers"),
         ([CARS, "mpg ~ .", "--prior", "GPrior(h=1)"], "unexpected keyword argument 'h'"),
         ([CARS, "mpg ~ .", "--prior", "zellnersiov"], "Did you mean 'ZellnerSiow'?"),

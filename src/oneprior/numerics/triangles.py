@@ -7,6 +7,7 @@ import numpy as np
 from oneprior.numerics import Floats
 
 BLOCK_CELLS = 2**17  # of the data, held in cache at a time
+PANEL = 32  # columns of a wide matrix, tested for rank at a time
 WELL_CONDITIONED = 1e-4  # the least eigenvalue of correlations at which squaring keeps 12 digits
 
 
@@ -26,10 +27,18 @@ def norms(matrix: Floats) -> Floats:
 def centred_triangle(columns: Sequence[Floats]) -> tuple[Floats, Floats]:
     """The means of the columns, and the triangle of their deviations from those.
 
+    With more columns than rows, the deviations are smaller than a triangle and serve in its place.
+
     Cross-products are several times quicker than QR but square the condition number, so they
     serve only where they lose nothing that matters.
     """
     count = len(columns[0])
+    if len(columns) > count:
+        with np.errstate(all="ignore"):
+            deviations = np.array(columns).T
+            deviations -= (guess := deviations.mean(axis=0))
+            deviations -= (missed := deviations.mean(axis=0))
+            return guess + missed, deviations
     stride = max(1, count // 256)
     guess = np.array([column[::stride].mean() for column in columns])
     with np.errstate(all="ignore"):
@@ -43,8 +52,33 @@ def centred_triangle(columns: Sequence[Floats]) -> tuple[Floats, Floats]:
     return guess + factor[0, 1:] / factor[0, 0], factor[1:, 1:]
 
 
-def independent(factor: Floats, floors: Floats) -> list[int]:
-    """The columns that lie further than their floor from the span of those chosen before."""
+def independent(factor: Floats, floors: Floats, most: int | None = None) -> list[int]:
+    """The first columns that lie further than their floor from the span of those chosen before."""
+    rows, count = factor.shape
+    if count <= rows:
+        return _independent(factor, floors)[:most]
+    chosen: list[int] = []
+    span = np.zeros((rows, 0))
+    for start in range(0, count, PANEL):
+        left = beyond(span, factor[:, start : start + PANEL])
+        limits = floors[start : start + PANEL]
+        alive = np.flatnonzero(norms(left) > limits)
+        new = alive[_independent(left[:, alive], limits[alive])]
+        chosen += (start + new).tolist()
+        if len(chosen) >= (most or rows):
+            break
+        span = np.hstack([span, np.linalg.qr(left[:, new])[0]])
+    return chosen[:most]
+
+
+def beyond(span: Floats, columns: Floats) -> Floats:
+    """What orthonormal vectors leave of the columns. A second pass removes the first's rounding."""
+    for _ in range(2):
+        columns = columns - span @ (span.T @ columns)
+    return columns
+
+
+def _independent(factor: Floats, floors: Floats) -> list[int]:
     chosen = list(range(factor.shape[1]))
     while True:
         distances = np.abs(np.diag(triangle(factor[:, chosen])))

@@ -1,5 +1,7 @@
 """A pass for the mean and covariance of the coefficients, averaged over every subset."""
 
+from typing import Any
+
 import numpy as np
 
 from oneprior.numerics import Floats, Ints
@@ -38,6 +40,14 @@ class Average(Visitor):
         self.mean = unit[0, :1:-1]
         self.root = (np.sqrt(pivots / pivots[0])[:, None] * unit)[1:, :1:-1]
         self.variance = float(sums[1] / pivots[0])
+
+    def spread(self, rows: Any) -> Floats:
+        """The variance of each row's product with θ."""
+        return np.square(rows @ self.root.T).sum(axis=1)
+
+    def error(self, rows: Any) -> Floats:
+        """The Monte Carlo error of the mean of that product."""
+        return np.zeros(rows.shape[0])
 
     def leaves(self, parents: Nodes, index: Ints) -> Floats:
         walk = self._walk

@@ -5,7 +5,7 @@ round depends only on the rounds before, so the answer does not depend on where 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from threading import Event
 from typing import Any, NamedTuple, Protocol
@@ -36,8 +36,9 @@ class Batch(NamedTuple):
     """What some steps of one chain saw."""
 
     masses: Floats  # [term, 2]: the log of the summed weight, or probability, with it and without
-    visits: Sequence[Visit] = ()  # a few hundred, evenly spaced
+    visits: Iterable[Visit] = ()  # a few hundred
     extras: Floats = np.zeros(0)  # the means of anything else to be averaged
+    cost: float = 1.0  # how many steps each of these counts as, towards the limit
 
 
 class Sampler(Protocol):
@@ -138,12 +139,15 @@ def run_chains(
     batches: list[list[Batch]] = [[] for _ in states]
     lengths: list[int] = []
     steps, length, number, done = 0, max(1, first // BATCHES), 0, 0.0
+    spent = 0.0
     with progress("Sampling models") as advance:
         while True:
             results: list[tuple[Any, list[Batch]]] = []
             work = partial(_round, sampler, (seed, number), length)
             parallel.run(work, list(enumerate(states)), results.append, plan.threads)
             states, steps, number = [s for s, _ in results], steps + BATCHES * length, number + 1
+            cost = float(np.mean([batch.cost for _, new in results for batch in new]))
+            spent += BATCHES * length * cost
             if number == 1:
                 continue
             lengths += [length] * BATCHES
@@ -152,14 +156,15 @@ def run_chains(
             for kept, (_, new) in zip(batches, results, strict=True):
                 kept[:] = [*kept, *new][-len(lengths) :]
             run = Run(batches, lengths, steps, tolerance)
-            if run.converged or steps >= most:
+            if run.converged or spent >= most:
                 return run
             # Aim a little past the length at which the error should meet the tolerance.
             wanted = steps * 1.15 * max((run.worst / tolerance) ** 2, 1.5 * (run.r_hat > R_HAT))
-            more = min(np.clip(wanted - steps, steps / 4, 2 * steps), max(most - steps, steps / 4))
+            limit = steps + (most - spent) / cost
+            more = np.clip(min(wanted, limit) - steps, steps / 4, 2 * steps)
             length = math.ceil(more / BATCHES)
-            advance(max(steps / min(wanted, most) - done, 0))
-            done = max(done, steps / min(wanted, most))
+            advance(max(steps / min(wanted, limit) - done, 0))
+            done = max(done, steps / min(wanted, limit))
 
 
 def _round(

@@ -11,14 +11,7 @@ from llvmlite import ir
 from numba.extending import intrinsic, overload
 
 from oneprior.search import kernel, lanes
-
-# Without reference counts, a view of an array costs nothing; the kernel allocates none.
-OPTIONS = {
-    "_nrt": False,
-    "error_model": "numpy",
-    "fastmath": {"contract"},
-    "no_cfunc_wrapper": True,
-}
+from oneprior.search.jit import OPTIONS, jit
 
 
 @intrinsic
@@ -91,11 +84,7 @@ def _register(operation: Callable[..., Any], scalar: Callable[..., Any]) -> None
 
 def _compile(function: Callable[..., Any], namespace: dict[str, Any]) -> Any:
     """The function compiled, with its calls going to the compiled functions in the namespace."""
-    twin = FunctionType(function.__code__, namespace, function.__name__)
-    try:
-        return numba.njit(twin, nogil=True, cache=True, **OPTIONS)
-    except RuntimeError:  # nowhere to write the cache
-        return numba.njit(twin, nogil=True, **OPTIONS)
+    return jit(FunctionType(function.__code__, namespace, function.__name__))
 
 
 def _compile_kernel() -> SimpleNamespace:

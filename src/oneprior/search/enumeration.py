@@ -24,6 +24,7 @@ class Enumeration(Search):
     """The posterior over a space. Each further pass over it is made on first use."""
 
     method, reliable = "enumerate", True
+    effective = math.inf  # its draws are independent, however many
 
     def __init__(
         self, space: Space, subsets: Subsets, model_prior: ModelPrior, *, top: int, threads: int
@@ -35,7 +36,7 @@ class Enumeration(Search):
         self._range = (sizes, sum(space.widths), signal, subsets.n)
         self._scores, error = tabulate(subsets.log_evidence, *self._range)
         probes = np.expm1(np.linspace(0, np.log1p(signal), 5))
-        self.error = error + max(subsets.error(sizes, probes), subsets.rounding)
+        self.error = error + max(subsets.error(sizes, probes), subsets.rounding(probes))
         # Weights relative to the fullest model's keep the digits of the probabilities that matter.
         self.log_unit = float(np.trace(subsets.log_evidence(sizes[-1:], subsets.signals)[:, 0]))
         self._scores.coefficients[0, :, -1] -= self.log_unit
@@ -115,3 +116,9 @@ class Enumeration(Search):
         """About `size` subsets from the posterior, in random order."""
         log_total = self.posterior.log_total
         return Sample(self._walk, self._scores, self._log_priors, log_total, size, rng).masks
+
+    def columns(self, masks: Ints) -> Ints:
+        """A row of columns for each of these subsets, padded with −1."""
+        inside = masks[:, None] >> self.space.column_levels & 1
+        places = np.where(inside, np.arange(inside.shape[1]), -1)
+        return np.sort(places)[:, ::-1][:, : inside.sum(axis=1).max()]

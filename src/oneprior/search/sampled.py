@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from oneprior.estimate import Estimate
 from oneprior.numerics import Floats, Ints
@@ -27,7 +28,7 @@ class Visited:
     """The distinct models among a run's visits, and the visits as a weighted sample of them."""
 
     def __init__(self, run: Run) -> None:
-        batches = [batch.visits for chain in run.batches for batch in chain]
+        batches = [list(batch.visits) for chain in run.batches for batch in chain]
         visits = [visit for batch in batches for visit in batch]
         places: dict[tuple[int, ...], int] = {}
         self.which: Ints = np.array([places.setdefault(v.terms, len(places)) for v in visits])
@@ -40,6 +41,24 @@ class Visited:
         self._within = weights / np.bincount(self.batch, weights)[self.batch]
         shares = np.tile(run.lengths, len(run.batches))
         self.weights: Floats = self._within * shares[self.batch] / shares.sum()  # of each visit
+
+    @cached_property
+    def shares(self) -> Any:
+        """[batch, model], sparse: each model's share of each batch."""
+        shape = math.prod(self._shape), len(self.models)
+        return sparse.csr_array((self._within, (self.batch, self.which)), shape)
+
+    def average(self, values: Floats) -> tuple[Floats, Floats]:
+        """The mean of values indexed [batch, ...], and its standard error."""
+        return self._run.average(values.reshape(*self._shape, *values.shape[1:]))
+
+    def effective(self, terms: Ints) -> float:
+        """The fewest independent draws that the visits are worth for one of these terms."""
+        wanted = terms.tolist()
+        flags = np.array([[term in held for term in wanted] for held in map(set, self.models)])
+        mean, error = self.average(self.shares @ flags.astype(float))
+        draws = (mean * (1 - mean))[error > 0] / error[error > 0] ** 2
+        return float(draws.min(initial=len(self.which)))
 
     @cached_property
     def total(self) -> Estimate:
@@ -58,7 +77,7 @@ class Visited:
                 ratios[side == half] = known[self.which[side == half]] / weights[known].sum()
         with np.errstate(all="ignore"):
             by_batch = np.bincount(self.batch, ratios * self._within, math.prod(self._shape))
-            mean, error = self._run.average(by_batch.reshape(self._shape).astype(float))
+            mean, error = self.average(by_batch.astype(float))
         if not error < KNOWN * mean:
             return Estimate(math.nan, math.nan, "Markov chains", reliable=False)
         log = logs.max() - math.log(min(mean, 1 / weights.sum()))

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from oneprior.errors import OnePriorError
-from oneprior.numerics import Floats
+from oneprior.numerics import Floats, Ints
 from oneprior.search.base import Flags
 from oneprior.search.model_priors import ModelPrior
 
@@ -56,6 +56,20 @@ class Space:
 
     def terms_of(self, mask: int) -> list[str]:
         return [term for term in self.terms if mask >> self._levels[term] & 1]
+
+    @cached_property
+    def edges(self) -> Ints:
+        """Each level's first column, and then the number of columns."""
+        return np.cumsum([0, *self.widths], dtype=np.int64)
+
+    @cached_property
+    def pairs(self) -> Ints:
+        """`margins` as an array."""
+        return np.array(self.margins, dtype=np.int64).reshape(-1, 2)
+
+    @cached_property
+    def column_levels(self) -> Ints:
+        return np.repeat(np.arange(self.levels), self.widths)
 
     def enumerable(self, most: int = 2**MOST_MODELS_POWER) -> bool:
         """Whether there are at most this many models."""

@@ -51,3 +51,11 @@ def tabulate(
     starts[sizes] = np.arange(len(sizes)) * cells
     flat = coefficients.reshape(len(values), -1, DEGREE + 1)
     return Table(flat, starts, float(stretch), shift, float(limit)), float(errors.max())
+
+
+def look_up(table: Table, function: int, size: int, signals: Floats) -> Floats:
+    """One of the table's functions at one size."""
+    bits = np.clip(1 + table.stretch * signals, 1, table.limit).view(np.int64) - ONE_BITS
+    cells, within = np.divmod(bits, 1 << table.shift)
+    coefficients = table.coefficients[function, table.starts[size] + cells]
+    return np.polyval(coefficients.T, within / (1 << table.shift) - 0.5)

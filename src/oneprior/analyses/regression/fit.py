@@ -21,6 +21,7 @@ from oneprior.search.plan import Plan
 from oneprior.search.space import Space, free_terms, refuse_many_terms
 
 DEFAULT_PRIOR = ZellnerSiow()
+QUICK = 2**30  # models, which take some seconds to enumerate
 FAMILIES = ["gaussian", "binomial", "poisson"]
 
 
@@ -114,7 +115,8 @@ def regression(
 def _linear(parsed: Formula, frame: Any, prior: Prior, rule: Rule, plan: Plan) -> Regression:
     margins = {term: parsed.margins(term) for term in parsed.terms}
     kept = plan.kept(parsed.find, margins)
-    refuse_many_terms(len(parsed.terms) - len(kept))
+    if plan.method == "enumerate":
+        refuse_many_terms(len(parsed.terms) - len(kept))
 
     design = Design(parsed, frame)
     linear = Linear(design.columns, design.terms)
@@ -131,7 +133,19 @@ def _linear(parsed: Formula, frame: Any, prior: Prior, rule: Rule, plan: Plan) -
     if subsets.baseline:  # a g-prior, under which a model must have full rank
         refuse_kept(linear.keeping(kept), design.n - 2)
     space = Space(widths, margins, kept, fixed=subsets.fixed, largest=subsets.largest)
-    search = Enumeration(space, subsets, plan.model_prior, top=plan.top, threads=plan.threads)
+    search: Any
+    if (
+        plan.method == "enumerate"
+        or not space.free
+        or (plan.method == "auto" and space.enumerable(QUICK))
+    ):
+        search = Enumeration(space, subsets, plan.model_prior, top=plan.top, threads=plan.threads)
+    else:
+        if subsets.unbounded:
+            full.evidence()  # refuses an exact fit, which the chains might miss
+        from oneprior.search import sampling  # loads Numba
+
+        search = sampling.Sampling(space, subsets, plan)
     posterior = Posterior(search, ordered.positions(linear.columns), plan.rng)
     fit = LinearRegression(design, full, rule, search, posterior)
     if subsets.perfect:

@@ -167,17 +167,20 @@ class LinearRegression(Regression):
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        mean, sd = self._posterior.moments(np.eye(len(self._column_index)), noise=0)
-        return pd.DataFrame({"mean": mean, "sd": sd}, index=self._column_index)
+        mean, sd, error = self._posterior.moments(self._posterior.coefficients, noise=0)
+        sampled = {"mean_error": error} if self.method == "sample" else {}
+        return pd.DataFrame({"mean": mean, "sd": sd, **sampled}, index=self._column_index)
 
     def _intervals(self, level: float) -> Floats:
-        return self._posterior.intervals(np.eye(len(self._presence)), 0, level, self._presence)
+        return self._posterior.intervals(self._posterior.coefficients, 0, level, self._presence)
 
     def _predict(self, frame: pd.DataFrame, functions: Floats, level: float | None) -> Floats:
         values = np.full((len(functions), 5), np.nan)
-        values[:, :2] = np.transpose(self._posterior.moments(functions, noise=1))
+        values[:, 0], values[:, 1], errors = self._posterior.moments(functions, noise=1)
         if level is not None:
             values[:, 2:] = self._posterior.intervals(functions, 1, level, np.ones(len(functions)))
+        if self.method == "sample":
+            values[:, 4] = np.fmax(values[:, 4], errors)
         return values
 
     def _draws(self, size: int, rng: np.random.Generator) -> Floats:

@@ -61,7 +61,10 @@ def notes(design: Design, columns: Linear, search: Searched) -> list[str]:
     if search.collinear or (space.largest < sum(space.widths) and not crowded):
         which = "" if crowded else f" (earlier ones determine {listing(columns.dependent)})"
         found.append(f"Some columns are collinear{which}. Subsets of deficient rank get no weight.")
-    if never := chosen(search.terms, search.masses[:, 0] == -np.inf):
+    never = chosen(search.terms, search.masses[:, 0] == -np.inf)
+    if never and search.method == "sample":
+        found.append(f"The chains met no model to which {listing(never)} could be added.")
+    elif never:
         found.append(
             f"No model can hold {listing(never)}: there are too few rows, or an empty cell or a "
             "kept term makes the columns collinear."

@@ -8,12 +8,15 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
 from oneprior.errors import OnePriorError
+from oneprior.estimate import Estimate
 from oneprior.families.linear.scatter import Scatter
+from oneprior.families.linear.sheet import Sheet
 from oneprior.families.linear.subsets import Coordinates, Subsets
 from oneprior.numerics import Floats, Ints
-from oneprior.numerics.triangles import norms, triangle
+from oneprior.numerics.triangles import triangle
 from oneprior.priors import NormalInverseGamma
 from oneprior.rules import JEFFREYS, Condition, Rule
 
@@ -23,6 +26,10 @@ def restrict(
 ) -> NormalInverseGamma:
     """The prior of the submodel that keeps these of `size` coefficients."""
     shape = prior.shape + _shape_gain(rule) * (size - len(kept))
+    if prior.covariance.ndim < 2:  # the coefficients that stay are independent of those that go
+        means, variances = (np.broadcast_to(part, size) for part in (prior.loc, prior.covariance))
+        scale = prior.scale + np.delete(means**2 / variances, kept).sum() / 2
+        return NormalInverseGamma(means[list(kept)], variances[list(kept)], shape, scale)
     rows = triangle(imaginary(prior, size)[:, [*kept, size]])
     root = np.linalg.inv(rows[:-1, :-1])
     return NormalInverseGamma(root @ rows[:-1, -1], root @ root.T, shape, rows[-1, -1] ** 2 / 2)
@@ -62,16 +69,34 @@ class ConjugateSubsets(Subsets):
         size = self.largest = len(scatter.means)
         self.n = scatter.n
         self._shapes = prior.shape + _shape_gain(rule) * (size - np.arange(size + 1))
-        before = triangle(imaginary(prior, size))
-        after = triangle(np.vstack([before, scatter.uncentred()]))
-        lengths = np.tile(norms(after), (2, 1))
-        lengths[1, -1] = norms(before)[-1]
+        if prior.covariance.ndim == 2:
+            before = Sheet.of(imaginary(prior, size))
+        else:
+            ridge = np.broadcast_to(prior.covariance**-0.5, size)
+            last = np.append(np.zeros(size), math.sqrt(2 * prior.scale))
+            before = Sheet(last[:, None], ridge, ridge * prior.loc)
+        after = before._replace(shared=np.hstack([before.shared, scatter.uncentred().T]))
+        lengths = np.tile(after.lengths, (2, 1))
+        lengths[1, -1] = before.lengths[-1]
         self._log_half_totals = 2 * np.log(lengths[:, -1]) - math.log(2)
-        self.sheets = np.array([after, before]) / lengths[:, None]
+        self.problems = [after.scaled(lengths[0]), before.scaled(lengths[1])]
         self.floors = np.zeros(size + 1)  # a proper prior identifies every subset
+        matrix = sparse.diags_array(1 / lengths[0, :-1], format="csr")
         self.coordinates = Coordinates(
-            np.zeros(size), np.diag(1 / lengths[0, :-1]), lengths[0, -1], intercept_variance=0.0
+            np.zeros(size), matrix, lengths[0, -1], intercept_variance=0.0
         )
+
+    def evidence(self) -> Estimate:
+        after, before = self.problems
+        if not after.ridge.any() or self.largest <= 2 * self.n:
+            return super().evidence()
+        # With far more columns than rows, solve for the rows' own noise instead of for θ.
+        whitened = after.shared[:-1] / after.ridge[:, None]
+        root = triangle(np.vstack([whitened, np.eye(whitened.shape[1])]))
+        left = np.linalg.solve(root.T, after.shared[-1] - after.aims @ whitened)
+        signals = 1 / np.array([left @ left, before.shared[-1, 0] ** 2]) - 1
+        log = np.trace(self.log_evidence(np.array([self.largest]), signals)[:, 0])
+        return Estimate(log - np.log(abs(np.diag(root))).sum())
 
     def log_evidence(self, sizes: Ints, signals: Floats) -> Floats:
         def log_constant(shapes: Floats, log_half_total: float) -> Floats:

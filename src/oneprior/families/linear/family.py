@@ -1,6 +1,7 @@
 """The family of normal linear regressions on fixed columns."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -58,7 +59,7 @@ class Linear(Family):
     def n(self) -> int:
         return self._x.n
 
-    @property
+    @cached_property
     def basis(self) -> list[str]:
         """The columns that the intercept and the earlier columns do not determine."""
         return self._x.basis(self.columns)

@@ -17,7 +17,10 @@ ROUNDING = 4 * float(np.finfo(float).eps)
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
-    """The number of rows, the columns' means, and the triangle of their deviations."""
+    """The number of rows, the columns' means, and the triangle of their deviations.
+
+    With more columns than rows, `factor` is the deviations themselves.
+    """
 
     n: int
     means: Floats
@@ -30,7 +33,9 @@ class Scatter:
     def select(self, columns: Sequence[int]) -> "Scatter":
         """The statistics of these columns, in this order."""
         columns = list(columns)
-        return Scatter(self.n, self.means[columns], triangle(self.factor[:, columns]))
+        factor = self.factor[:, columns]
+        wide = len(columns) > self.n
+        return Scatter(self.n, self.means[columns], factor if wide else triangle(factor))
 
     @cached_property
     def lengths(self) -> Floats:
@@ -48,8 +53,8 @@ class Scatter:
     def basis(self, columns: Sequence[int]) -> list[int]:
         """Those of the columns that the earlier ones and the intercept do not determine."""
         columns = list(columns)
-        chosen = independent(self.factor[:, columns], self.floors[columns])
-        return [columns[i] for i in chosen[: self.n - 1]]
+        chosen = independent(self.factor[:, columns], self.floors[columns], self.n - 1)
+        return [columns[i] for i in chosen]
 
     def uncentred(self) -> Floats:
         """A triangle for a column of ones followed by the columns as they were given."""

@@ -1,12 +1,14 @@
 """What one prior and one rule say of every subset of a regression's columns."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from oneprior.estimate import Estimate
 from oneprior.families.linear.scatter import ROUNDING
+from oneprior.families.linear.sheet import Sheet
 from oneprior.numerics import Floats, Ints
 
 
@@ -18,7 +20,7 @@ class Coordinates(NamedTuple):
     """
 
     origin: Floats
-    matrix: Floats
+    matrix: Any  # sparse
     unit: float
     intercept_variance: float
 
@@ -27,8 +29,8 @@ class Subsets(ABC):
     """Evidence and posteriors of all subsets, through two numbers for each.
 
     Those are its `size` in columns and its `signal`, the explained sum of squares over the
-    residual one, in a least-squares problem called a sheet. A sheet is a triangle whose last
-    column is the response, of length 1. The first sheet gives the posterior. If there is a
+    residual one, in a least-squares problem called a sheet. Its last column
+    is the response, of length 1. The first sheet gives the posterior. If there is a
     second, it is the prior, and the evidence also has the factor √(det second / det first)
     over the subset's columns.
 
@@ -38,13 +40,14 @@ class Subsets(ABC):
     """
 
     n: int
-    sheets: Floats
+    problems: list[Sheet]
     floors: Floats  # as in Scatter, for the columns of the first sheet
     fixed: int  # leading columns that are in every subset
     largest: int  # the most columns that a subset may have
     coordinates: Coordinates
     baseline: str | None = None
     constant_shrinkage: float  # 1 − s, or NaN where that is uncertain
+    perfect = False  # whether all the columns together leave no residual
     unbounded = False  # whether all the columns together have infinite evidence
 
     @abstractmethod
@@ -68,10 +71,21 @@ class Subsets(ABC):
         """For each of some subsets, 1 − s at one quantile of its posterior."""
         return np.full(len(sizes), self.constant_shrinkage)
 
-    @property
-    def perfect(self) -> bool:
-        """Whether all the columns together leave no residual."""
-        return bool(abs(self.sheets[0, -1, -1]) <= self.floors[-1])
+    def part(self, columns: Ints) -> Floats:
+        """Each sheet's triangle for these columns and the response."""
+        return np.array([problem.triangles(columns) for problem in self.problems])
+
+    def solve(self, columns: Ints) -> tuple[Floats, Floats, Floats]:
+        """For each row of columns, padded with −1: the RSS, θ, and a root of θ's covariance."""
+        factors = self.problems[0].triangles(columns)
+        roots = np.linalg.inv(factors[:, :-1, :-1]) * (columns >= 0)[:, :, None]
+        residuals = np.maximum(abs(factors[:, -1, -1]), self.floors[-1]) ** 2
+        return residuals, np.einsum("sjk,sk->sj", roots, factors[:, :-1, -1]), roots
+
+    @cached_property
+    def sheets(self) -> Floats:
+        """The triangles of all the columns, which a search of thousands must do without."""
+        return self.part(np.arange(len(self.floors) - 1))
 
     @property
     def signals(self) -> Floats:
@@ -79,10 +93,9 @@ class Subsets(ABC):
         residuals = np.maximum(abs(self.sheets[:, -1, -1]), self.floors[-1])
         return np.square(self.sheets[:, :-1, -1]).sum(axis=1) / residuals**2
 
-    @property
-    def rounding(self) -> float:
+    def rounding(self, signals: Floats) -> float:
         """What floating point may add to a log evidence, a multiple of n log(1 + signal)."""
-        return ROUNDING * float(self.n * (1 + np.log1p(self.signals.max())) + 16)
+        return ROUNDING * float(self.n * (1 + np.log1p(signals.max())) + 16)
 
     def evidence(self) -> Estimate:
         """The evidence of all the columns together."""

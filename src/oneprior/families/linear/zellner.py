@@ -1,10 +1,12 @@
 """Regression under a g-prior or a mixture of them."""
 
 import numpy as np
+from scipy import sparse
 
 from oneprior.errors import OnePriorError
 from oneprior.families.linear.g_law import g_law
 from oneprior.families.linear.scatter import Scatter
+from oneprior.families.linear.sheet import Sheet
 from oneprior.families.linear.subsets import Coordinates, Subsets
 from oneprior.numerics import Floats, Ints
 from oneprior.numerics.logspace import log_dot, log_sum
@@ -48,23 +50,30 @@ class ZellnerSubsets(Subsets):
 
     def __init__(self, prior: Zellner, scatter: Scatter, rule: Rule) -> None:
         self.n = scatter.n
-        self._rank = len(scatter.basis(range(len(scatter.means) - 1)))
+        response = len(scatter.means) - 1
+        basis = scatter.basis(range(response + 1))
+        self.perfect = response not in basis
+        self._rank = len(basis) - (not self.perfect)
         self._stated = _parts(prior)[0]
         self._dropped = np.array(
             [_parts(restrict(prior, self._rank - k, rule))[1] for k in range(self._rank + 1)]
         )
         # A constant column becomes zero, and so collinear in every subset.
         lengths, means = np.where(scatter.constant, np.inf, scatter.lengths), scatter.means
-        self.sheets = (scatter.factor / lengths)[None]
+        self.problems = [Sheet.of(scatter.factor / lengths)]
         self.floors = np.where(scatter.constant, 1.0, scatter.floors / lengths)
         self.largest = min(self._rank, self.n - 2)
         g = (self._stated.g or self.n) if isinstance(self._stated, GPrior) else None
         self.unbounded = self.perfect and not g and self._rank < self.n - 1
         self.constant_shrinkage = 1 / (1 + g) if g and not self._dropped.any() else np.nan
-        slopes = np.diag(1 / lengths[:-1])
+        scales, places = 1 / lengths[:-1], np.arange(response)
+        entries = (
+            np.append(-means[:-1] * scales, scales),
+            (np.append(0 * places, 1 + places), np.tile(places, 2)),
+        )
         self.coordinates = Coordinates(
-            origin=np.append(means[-1], np.zeros(len(slopes))),
-            matrix=np.vstack([-means[:-1] @ slopes, slopes]),
+            origin=np.append(means[-1], np.zeros(response)),
+            matrix=sparse.csr_array(entries, shape=(response + 1, response)),
             unit=lengths[-1],
             intercept_variance=1 / self.n,
         )
@@ -80,7 +89,7 @@ class ZellnerSubsets(Subsets):
         if not np.isnan(self.constant_shrinkage) or not sizes.any():
             return 0.0
         usual, finer = self.log_evidence(sizes, signals), self.log_evidence(sizes, signals, 1.4)
-        return float(abs(usual - finer).max()) + self.rounding
+        return float(abs(usual - finer).max()) + self.rounding(signals)
 
     def shrinkage(self, sizes: Ints, signals: Floats) -> Floats:
         log_g, by_size, by_signal = self._integrand(sizes, signals)
@@ -107,7 +116,7 @@ class ZellnerSubsets(Subsets):
             self.n,
             self._dropped[sizes],
             rank=int((self._dropped[sizes] + sizes).max()),
-            signal=self.signals[0],
+            signal=float(signals.max()),
             fineness=fineness,
         )
         log_1p_g = np.logaddexp(0, log_g)
