@@ -40,8 +40,10 @@ MAKERS = {
         table(), op.Independent(0, 1), COUNTS, rules=["jeffreys", "hyper-markov", "gunel-dickey"]
     ),
     "regression": lambda: op.regression("rating ~ .", dataset("attitude.csv"), rng=0),
+    "glm": lambda: op.regression("am ~ wt + hp", dataset("mtcars.csv"), family="binomial", rng=0),
     "select": lambda: op.select("y ~ .", simulated(80, 5), rng=0),
     "anova": lambda: op.anova("len ~ supp * C(dose)", dataset("toothgrowth.csv"), rng=0),
+    "graph": lambda: op.graph(simulated(60, 3)),
     "hypotheses": lambda: op.hypotheses(result("anova"), ["dose[0.5] < dose[1] < dose[2]"], rng=0),
 }
 

@@ -1,5 +1,7 @@
 """The estimators, under scikit-learn's own checks and beside the analyses that they wrap."""
 
+import os
+
 import numpy as np
 import pytest
 from samples import simulated
@@ -11,19 +13,34 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import oneprior as op
 from oneprior.sklearn import (
+    AveragingClassifier,
     AveragingRegressor,
     ProjectionClassifier,
     ProjectionRegressor,
 )
 
+SLOW = "ONEPRIOR_SLOW_TESTS" in os.environ
 FRAME = simulated(120, 5)
 X, Y = FRAME.drop(columns="y"), FRAME.y
 
 
-@parametrize_with_checks([AveragingRegressor(), ProjectionRegressor(), ProjectionClassifier()])
+@parametrize_with_checks([AveragingRegressor(), ProjectionRegressor()])
 @pytest.mark.filterwarnings("ignore:No features were selected")
-def test_the_checks_of_scikit_learn(estimator, check):
+def test_the_regressors(estimator, check):
     check(estimator)
+
+
+# Beyond the checks of the interface, these fit many separated data sets, which takes minutes.
+@parametrize_with_checks([AveragingClassifier(), ProjectionClassifier()], legacy=SLOW)
+@pytest.mark.filterwarnings("ignore:No features were selected")
+def test_the_classifiers(estimator, check):
+    check(estimator)
+
+
+def test_separated_classes_still_have_coefficients():
+    model = AveragingClassifier(random_state=0).fit(np.arange(8.0)[:, None], [*"aaaabbbb"])
+    assert model.coef_[0, 0] > 0
+    assert model.predict([[0], [7]]).tolist() == ["a", "b"]
 
 
 def test_averaging_is_the_regression():

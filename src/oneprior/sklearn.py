@@ -89,6 +89,7 @@ class _Estimator(BaseEstimator):
 
     def _keep_coefficients(self, coefficients: pd.DataFrame) -> None:
         means = coefficients["mean"]
+        means = means.fillna(coefficients.get("median", means))  # separation leaves no mean
         self.intercept_, self.coef_ = means.iloc[0], self._by_feature(means.iloc[1:])
 
     def _predicted(self, X: Any) -> pd.DataFrame:
@@ -149,7 +150,8 @@ class _Classifier(ClassifierMixin, _Estimator):
 
 class _Averaging(_Estimator):
     def _analyse(self, frame: pd.DataFrame, **options: Any) -> None:
-        own = {name: getattr(self, name) for name in ("rule", "model_prior", "method", "n_jobs")}
+        names = "rule", "model_prior", "method", "tolerance", "n_jobs"
+        own = {name: getattr(self, name) for name in names}
         self.result_ = regression(data=frame, **own, **options)
         self.inclusion_ = self._by_feature(self.result_.inclusion)
         self._keep_coefficients(self.result_.coefficients)
@@ -185,11 +187,13 @@ class AveragingRegressor(_Averaging, _Regressor):
         rule: Any = None,
         model_prior: str | float = "beta-binomial",
         method: str = "auto",
+        tolerance: float | None = None,
         n_jobs: int = 1,
         random_state: Any = None,
     ) -> None:
         self.family, self.prior, self.rule, self.model_prior = family, prior, rule, model_prior
-        self.method, self.n_jobs, self.random_state = method, n_jobs, random_state
+        self.method, self.tolerance = method, tolerance
+        self.n_jobs, self.random_state = n_jobs, random_state
 
 
 class AveragingClassifier(_Averaging, _Classifier):
@@ -202,11 +206,13 @@ class AveragingClassifier(_Averaging, _Classifier):
         rule: Any = None,
         model_prior: str | float = "beta-binomial",
         method: str = "auto",
+        tolerance: float | None = None,
         n_jobs: int = 1,
         random_state: Any = None,
     ) -> None:
         self.prior, self.rule, self.model_prior = prior, rule, model_prior
-        self.method, self.n_jobs, self.random_state = method, n_jobs, random_state
+        self.method, self.tolerance = method, tolerance
+        self.n_jobs, self.random_state = n_jobs, random_state
 
 
 class ProjectionRegressor(_Projection, _Regressor):

@@ -65,6 +65,24 @@ def test_the_sequence_the_path_and_the_sensitivity():
     assert logs[scales == 1] == result("ttest").bayes_factor().log
 
 
+def test_the_graph_joins_the_variables_that_probably_depend():
+    found = result("graph")
+    ax = plot(found)
+    places = dict(
+        zip((t.get_text() for t in ax.texts), ax.collections[-1].get_offsets(), strict=True)
+    )
+    drawn = {
+        " -- ".join(
+            name
+            for name, place in places.items()
+            if np.isclose(segment[[0, -1]], place).all(axis=1).any()
+        )
+        for edges in ax.collections[:2]
+        for segment in edges.get_segments()
+    }
+    assert drawn == set(found.median) != set()
+
+
 def test_long_and_mathematical_names_stay_text_inside_the_figure():
     odd = {"x1": r"$\frac{1}{$ and $x^$", "x2": "very long " * 20, "x3": "_hidden"}
     fit = op.regression("y ~ .", simulated(40, 3).rename(columns=odd))

@@ -12,7 +12,7 @@ from oneprior.analyses.compare_rules import RuleComparison
 from oneprior.analyses.design_analysis import DesignAnalysis
 from oneprior.analyses.sensitivity import Sensitivity
 from oneprior.analyses.sensitivity import sensitivity as analyse
-from oneprior.analyses.sensitivity.gauges import BayesFactors
+from oneprior.analyses.sensitivity.gauges import BayesFactors, Suggestion
 from oneprior.analyses.sensitivity.result import factor_text
 from oneprior.analyses.sensitivity.variations import SCALE
 from oneprior.analyses.sequential import Sequential
@@ -122,6 +122,8 @@ def sensitivity(result: Any, ax: Axes) -> Size:
     else:
         ax.axvline(found.gauge.thresholds[0], color=GREY, linewidth=0.8, linestyle=":")
         ax.set(xlim=(-0.02, 1.02), xlabel=found.quantity.capitalize())
+    if isinstance(found.gauge, Suggestion):
+        ax.set_xticks([0, 1], map(found.gauge.text, (0, 1)))
     ax.grid(axis="y", color=PALE, linewidth=0.6)
     ax.set_axisbelow(True)
     style.legend(ax, 2)

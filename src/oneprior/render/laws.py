@@ -14,12 +14,13 @@ from oneprior.errors import OnePriorError, unknown
 from oneprior.families.markov.derived import Dependent
 from oneprior.model import Model
 from oneprior.numerics import Floats
-from oneprior.priors import Law, Point, Product
+from oneprior.priors import InverseWishart, Law, NormalInverseGamma, Point, Product
 from oneprior.priors.drawn import Drawn
 from oneprior.priors.joint import Joint
 from oneprior.priors.normal_wishart import MatrixNormalInverseWishart
 from oneprior.render import style
 from oneprior.render.style import BLUE, GREY, INK, Look, Size, label
+from oneprior.submodels import Constraint
 
 WIDEST = 6  # times the width of the posterior, which a vague prior would otherwise flatten
 
@@ -35,6 +36,7 @@ def posterior(result: Any, ax: Axes, parameter: str | None = None) -> Size:
         stages = [model.prior] if model.data is None else [model.prior, model.update(rng=0).prior]
         stem = getattr(model.family, "parameter", "theta")
         pair, null = [dict(_marginals(law, stem)) for law in stages], None
+        parameter = parameter or next((k for k in _constrained(result) if k in pair[-1]), None)
         heading = "Prior" if model.data is None else "Prior and posterior"
     name = _chosen(parameter, list(pair[-1]))
     before, after = pair[0].get(name), pair[-1][name]
@@ -91,6 +93,13 @@ def derived(result: Any) -> Mapping[str, Any]:
     return priors
 
 
+def _constrained(result: Any) -> list[str]:
+    """The parameters that a comparison's restrictions mention."""
+    origins = (model.origin for model in getattr(result, "_models", {}).values())
+    constraints = (origin[1] for origin in origins if origin and isinstance(origin[1], Constraint))
+    return [str(name) for constraint in constraints for name in constraint.parameters]
+
+
 def _marginals(prior: Any, name: str) -> Iterator[tuple[str, Law]]:
     """The law of each number that the prior leaves free."""
     match prior:
@@ -100,6 +109,8 @@ def _marginals(prior: Any, name: str) -> Iterator[tuple[str, Law]]:
                 yield from _marginals(element, f"{name}{list(index)}")
         case Law() if not isinstance(prior, Point) and np.less(*prior.support()):
             yield name, prior
+        case InverseWishart():  # whose covariances have no named law
+            yield from ((f"variance[{k}]", prior[k, k]) for k in range(len(prior.scale)))
         case Joint():
             for index in np.ndindex(prior.event):
                 yield from _marginals(prior[index], f"{name}{list(index)}")
@@ -108,6 +119,9 @@ def _marginals(prior: Any, name: str) -> Iterator[tuple[str, Law]]:
         case MatrixNormalInverseWishart():
             for key in (prior.first, "covariance"):
                 yield from _marginals(prior.marginal(key), key)
+        case NormalInverseGamma():
+            for key in ("mu", "variance"):
+                yield from _marginals(prior[key], key)
         case Product() | Drawn():
             keys = prior.factors if isinstance(prior, Product) else prior.sample.values
             for key in keys:

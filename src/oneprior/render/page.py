@@ -28,6 +28,7 @@ from oneprior.render.style import MOST_ROWS
 from oneprior.summary import Summary, Table, printable, probability_text
 
 SUFFIXES = (".html", ".htm")
+LONGEST = 400  # characters in a cell, which the prior of a large graph would far exceed
 
 
 def report(
@@ -83,18 +84,21 @@ def _details(result: Any) -> Iterator[Table]:
     entries = result._ranking(SHOWN if isinstance(result, TermComparison) else None)
     if isinstance(result, RuleComparison):  # whose summary has all of this
         return
-    rows = []
+    rows, above = [], None
     for entry in entries:
         with suppress(OnePriorError):  # not every test has a Model behind each hypothesis
             model = result.model(entry.model)
             how = model.rule or ("restriction" if model.origin else "stated")
-            rows.append([entry.model, str(how), model.prior.describe()])
+            words = model.prior.describe()
+            shown = "as above, for this model's own terms" if words == above else _short(words)
+            rows.append([_short(entry.model), str(how), shown])
+            above = words if isinstance(result, TermComparison) else None
     if rows:
         yield Table("Each model's prior", ["model", "source", "prior"], rows)
     header = ["model", "log evidence", "error", "prior", "posterior", "method", "reliable"]
     rows = [
         [
-            entry.model,
+            _short(entry.model),
             f"{entry.evidence.log:z.4f}",
             f"{entry.evidence.error:.1g}",
             *(_chance(log) for log in (entry.log_prior, entry.log_posterior)),
@@ -115,7 +119,13 @@ def _details(result: Any) -> Iterator[Table]:
         )
 
 
+def _short(text: str) -> str:
+    return text if len(text) <= LONGEST else f"{text[:LONGEST]}…"
+
+
 def _chance(log: float) -> str:
+    if math.isnan(log):
+        return "unknown"
     return probability_text(math.exp(log)) if log > -9 else exp_text(log)
 
 

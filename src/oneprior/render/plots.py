@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from oneprior.analyses.compare_rules import RuleComparison
 from oneprior.analyses.design_analysis import DesignAnalysis
 from oneprior.analyses.everyday.effect import EffectOutcome
+from oneprior.analyses.graph import Graphs
 from oneprior.analyses.hypothesis import Hypotheses
 from oneprior.analyses.select import Selection
 from oneprior.analyses.sensitivity import Sensitivity
@@ -41,8 +42,10 @@ def kinds(result: Any) -> list[str]:
             return ["sensitivity"]
         case Model():
             return ["posterior", *rules]
+        case Graphs():
+            own = ["graph", "inclusion", "models"]
         case TermComparison():
-            own = ["graph"] * hasattr(type(result), "edges") + ["inclusion", "models", "evidence"]
+            own = ["inclusion", "models", "evidence"]
         case Sequential():
             own = ["sequential", "posterior", "evidence"]
         case EffectOutcome() if not result.shape:

@@ -31,6 +31,8 @@ METHODS = {
 
 def paragraph(result: Any, summary: Summary, sensitivity: Sensitivity | None) -> str:
     facts = {} if isinstance(result, Named) else dict(summary.facts)  # there, labels are names
+    if " on the full model: " in facts.get("Prior", ""):  # the words, without the code before them
+        facts["Prior"] = f"stated for the full model: {facts['Prior'].partition(': ')[2]}"
     sentences = [f"We used oneprior {__version__} ({summary.title})."]
     sentences += [
         f"{lead} {facts[name].rstrip('.')}." for name, lead in METHODS.items() if name in facts
@@ -110,9 +112,14 @@ def _comparison(result: Any) -> list[str]:
 def _search(result: TermComparison) -> list[str]:
     best = result._ranking(1)[0]
     chance = f"with a posterior probability of {math.exp(best.log_posterior):.3g}"
+    if math.isnan(best.log_posterior):
+        chance = "with a probability too small to estimate"
     if result.best != result._null():
         chance += f" ({_factor(result.bayes_factor(result.best))}, against the null model)"
-    sentences = [f"The most probable model was {best.model}, {chance}."]
+    which = (
+        f"was {best.model}" if len(result.best) <= 2 * LISTED else f"had {len(result.best)} terms"
+    )
+    sentences = [f"The most probable model {which}, {chance}."]
     terms = result.terms.query("0 < prior < 1").sort_values("posterior", ascending=False)
     likely = terms["posterior"][terms["posterior"] > 0.5]
     if not len(likely):

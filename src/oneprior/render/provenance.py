@@ -13,11 +13,13 @@ import pandas as pd
 
 from oneprior import __version__, priors
 from oneprior.call import Call
+from oneprior.comparison import Comparison
 from oneprior.data.frames import as_frame
 from oneprior.model import Model
 from oneprior.rules import Condition, NamedRule
 
 LIBRARIES = ["numpy", "scipy", "pandas", "formulaic", "numba", "jax", "numpyro", "matplotlib"]
+ALWAYS = ("prior", "model_prior")  # written out even where they are the default
 WRITTEN = 60  # the most numbers that are written into a call
 
 
@@ -35,15 +37,21 @@ def seed(call: Call) -> str:
 
 def code(call: Call) -> str:
     """Python for the call. An argument too large to write out is a variable, with a comment."""
-    parameters, lines = inspect.signature(call.function).parameters, []
+    return "\n".join(["import oneprior as op", "", *_statements(call, "")])
+
+
+def _statements(call: Call, assignment: str) -> list[str]:
+    parameters, before, lines = inspect.signature(call.function).parameters, [], []
     for name, value in call.arguments.items():
-        written = _literal(value)
-        default = parameters[name].default
-        if written is None:
+        written, default = _literal(value), parameters[name].default
+        if isinstance(value, Comparison) and hasattr(value, "call"):
+            before += _statements(value.call, f"{name} = ")
+            lines.append(f"    {name}={name},")
+        elif written is None:
             lines.append(f"    {name}={name},  # {_described(value)}")
-        elif default is inspect.Parameter.empty or written != _literal(default) or name == "prior":
-            lines += [] if value is None else [f"    {name}={written},"]
-    return "\n".join(["import oneprior as op", "", f"op.{call.function.__name__}(", *lines, ")"])
+        elif value is not None and (written != _literal(default) or name in ALWAYS):
+            lines.append(f"    {name}={written},")
+    return [*before, f"{assignment}op.{call.function.__name__}(", *lines, ")"]
 
 
 def _literal(value: Any) -> str | None:

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from scipy.sparse import csgraph
 
+from oneprior.analyses.graph import Graphs
 from oneprior.analyses.select import Selection
 from oneprior.analyses.terms import TermComparison
 from oneprior.render import style
@@ -45,6 +46,9 @@ def models(result: TermComparison, ax: Axes) -> Size:
     """A column for each of the best models, as wide as it is probable, and filled at its terms."""
     terms, best = _ranked(result).index, result._search.ranking(MAPPED)
     widths = np.exp([model.log_posterior for model in best])
+    across = "Cumulative probability"
+    if not widths.sum() > 0:  # in a vast space, chains cannot tell a single model's probability
+        widths, across = np.ones(len(best)), "Models in order"
     edges = np.append(0, widths.cumsum())
     inside = np.array([terms.isin(model.terms) for model in best]).T
     for row, flags in enumerate(inside):
@@ -53,9 +57,9 @@ def models(result: TermComparison, ax: Axes) -> Size:
         ends = edges[np.flatnonzero(np.diff(flags, prepend=False, append=False))].reshape(-1, 2)
         runs = [(start, stop - start) for start, stop in ends]
         ax.broken_barh(runs, (row - 0.42, 0.84), color=BLUE, linewidth=0)
-    parted = edges[1:-1][widths[:-1] > edges[-1] / 100]
+    parted = edges[1:-1][widths[:-1] > edges[-1] / 99]
     ax.vlines(parted, -0.5, len(terms) - 0.5, color="white", linewidth=0.8)
-    ax.set(xlim=(0, edges[-1]), xlabel="Cumulative probability; dark where a model has the term")
+    ax.set(xlim=(0, edges[-1]), xlabel=f"{across}; dark where a model has the term")
     left_out = style.part(len(terms), len(result.inclusion), "terms")
     style.title(ax, f"The best {len(best)} models{left_out}" if len(best) > 1 else "The only model")
     return style.rows(ax, terms)
@@ -87,9 +91,9 @@ def path(result: Selection, ax: Axes) -> Size:
     return style.rows(ax, [f"{size}: {term or first}" for size, term in table["term"].items()])
 
 
-def graph(result: Any, ax: Axes) -> Size:
+def graph(result: Graphs, ax: Axes) -> Size:
     """The variables on a circle, with neighbours near each other, and the probable edges."""
-    chances = result.edges.fillna(0).to_numpy()
+    chances = result.edges.to_numpy()
     order, count = _neighbourly(chances), len(chances)
     angles = np.empty(count)
     angles[order] = np.pi / 2 - 2 * np.pi * (np.arange(count) + 0.5) / count
@@ -97,7 +101,7 @@ def graph(result: Any, ax: Axes) -> Size:
     left = np.triu(np.ones_like(chances, dtype=bool), 1)
     for rank, (least, key, stroke) in enumerate(EDGES):
         drawn = left & (chances >= least)
-        segments = list(points[np.argwhere(drawn)])
+        segments = [_arc(*ends) for ends in points[np.argwhere(drawn)]]
         ax.add_collection(LineCollection(segments, label=key, zorder=2 - rank / 10, **stroke))
         left &= ~drawn
     ax.scatter(
@@ -124,6 +128,13 @@ def graph(result: Any, ax: Axes) -> Size:
 
 def _ranked(result: TermComparison) -> Any:
     return result.terms.sort_values("posterior", ascending=False, kind="stable")[:MOST_ROWS]
+
+
+def _arc(start: Any, end: Any) -> Any:
+    """Bent inwards, as a straight edge between near neighbours would run through those between."""
+    t, middle = np.linspace(0, 1, 17)[:, None], (start + end) / 2
+    control = middle * (1 - 0.6 * np.linalg.norm(end - start) ** 0.7 * np.linalg.norm(middle) ** 8)
+    return (1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * end
 
 
 def _neighbourly(chances: Any) -> Any:

@@ -69,6 +69,15 @@ def test_few_rows_make_the_reference_a_model_average():
     assert (abs(means - exact["mean"]) < 4 * exact["sd"] / 2000**0.5).all()
 
 
+def test_a_model_average_of_counts():
+    frame = with_response("poisson", 60, 4, [0.8]).assign(t=np.tile([0.0, 0.3], 30))
+    options = {"family": "poisson", "offset": "t", "rng": 0}
+    found = select(frame, reference="average", **options)
+    exact = op.regression("y ~ .", frame, **options).coefficients
+    means = found.project(["x1", "x2", "x3", "x4"]).coefficients["mean"]
+    assert (abs(means - exact["mean"]) < 0.15 * exact["sd"]).all()
+
+
 def flat_draws(frame, size=2000):
     """The posterior under flat priors, whose predictive laws are the classical ones."""
     rng, x = np.random.default_rng(len(frame)), np.column_stack([frame.y**0, frame.iloc[:, :-1]])

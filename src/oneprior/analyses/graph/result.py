@@ -50,6 +50,7 @@ class Graphs(TermComparison):
         self._data, self._model_prior = data, plan.model_prior
         self.variables, self.kind, self.levels = data.names, data.kind, data.levels
         self.n, self.left_out, self.notes = data.n, data.left_out, data.notes
+        self.weight = data.weight
         self._pairs = dict(zip(search.terms, itertools.combinations(data.names, 2), strict=True))
 
     # Edges

@@ -31,6 +31,7 @@ class Variables(ABC):
     kind: str
     margins: Margins
     prior: str  # in words
+    weight: float | None = None  # of the prior, unless that was stated in full
     n: int
 
     def __init__(self, names: list[Any], missing: pd.DataFrame) -> None:
@@ -85,6 +86,7 @@ class Numeric(Variables):
             self.prior = f"{prior!r} on the covariance of the columns as they are"
         else:
             delta = 3 if prior is None else _weight(prior, "InverseWishart", "numeric")
+            self.weight = delta
             prior, rows = InverseWishart(delta + p - 1, np.eye(p)), _standardised(rows)
             self.prior = (
                 f"inverse Wishart with delta = {delta:g} (df = {prior.df:g}) and the identity as "
@@ -162,6 +164,7 @@ class Categorical(Variables):
             self.margins = Discrete(every, sizes, self._table().ravel(), prior.alpha.ravel())
         else:
             weight = 1.0 if prior is None else _weight(prior, "Dirichlet", "categorical")
+            self.weight = weight
             self.prior = f"Dirichlet with a total weight of {weight:g}, spread evenly on the cells"
             self._alpha = np.exp(math.log(weight) - np.log(sizes).sum())
             self.margins = Discrete(self._cells, sizes, self._counts, weight)

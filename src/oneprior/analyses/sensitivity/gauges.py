@@ -9,6 +9,7 @@ import numpy as np
 
 from oneprior.analyses.compare_rules import RuleComparison
 from oneprior.analyses.design_analysis import DesignAnalysis
+from oneprior.analyses.graph import Graphs
 from oneprior.analyses.select import Selection
 from oneprior.analyses.terms import TermComparison
 from oneprior.comparison import Comparison
@@ -116,6 +117,8 @@ class Inclusion(Gauge):
         prior = result.terms["prior"]
         free = prior.index[(prior > 0) & (prior < 1)]
         self.names = list(free if len(free) else prior.index)
+        if isinstance(result, Graphs):
+            self.noun = "edge"
 
     def read(self, result: TermComparison) -> Reading:
         values, errors = result.inclusion[self.names], result.inclusion_error[self.names]
