@@ -40,7 +40,7 @@ MAKERS = {
         table(), op.Independent(0, 1), COUNTS, rules=["jeffreys", "hyper-markov", "gunel-dickey"]
     ),
     "regression": lambda: op.regression("rating ~ .", dataset("attitude.csv"), rng=0),
-    "glm": lambda: op.regression("am ~ wt + hp", dataset("mtcars.csv"), family="binomial", rng=0),
+    "glm": lambda: op.regression("am ~ mpg + hp", dataset("mtcars.csv"), family="binomial", rng=0),
     "select": lambda: op.select("y ~ .", simulated(80, 5), rng=0),
     "anova": lambda: op.anova("len ~ supp * C(dose)", dataset("toothgrowth.csv"), rng=0),
     "graph": lambda: op.graph(simulated(60, 3)),

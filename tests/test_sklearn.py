@@ -20,6 +20,7 @@ from oneprior.sklearn import (
 )
 
 SLOW = "ONEPRIOR_SLOW_TESTS" in os.environ
+PRIOR = None if SLOW else op.priors.Normal(0, 0.1)
 FRAME = simulated(120, 5)
 X, Y = FRAME.drop(columns="y"), FRAME.y
 
@@ -31,7 +32,7 @@ def test_the_regressors(estimator, check):
 
 
 # Beyond the checks of the interface, these fit many separated data sets, which takes minutes.
-@parametrize_with_checks([AveragingClassifier(), ProjectionClassifier()], legacy=SLOW)
+@parametrize_with_checks([AveragingClassifier(prior=PRIOR), ProjectionClassifier()], legacy=SLOW)
 @pytest.mark.filterwarnings("ignore:No features were selected")
 def test_the_classifiers(estimator, check):
     check(estimator)

@@ -47,7 +47,29 @@ class Entry(NamedTuple):
         }
 
 
-class Comparison(ABC):
+class Result(ABC):
+    """Anything that prints as its summary, in a terminal or a notebook, and converts to JSON."""
+
+    @abstractmethod
+    def summary(self) -> Summary:
+        """What printing this result shows."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain values."""
+
+    def to_json(self) -> str:
+        """`to_dict` as one JSON object."""
+        return json_text(self.to_dict())
+
+    def __repr__(self) -> str:
+        return self.summary().text()
+
+    def _repr_html_(self) -> str:
+        return self.summary().html()
+
+
+class Comparison(Result):
     """The result of `compare` and of every analysis."""
 
     call: Call
@@ -67,10 +89,6 @@ class Comparison(ABC):
     @abstractmethod
     def _null(self) -> Any:
         """The default denominator."""
-
-    @abstractmethod
-    def summary(self) -> Summary:
-        """What printing this result shows."""
 
     def evidence(self, name: Any, /) -> Estimate:
         """The evidence of one of the models."""
@@ -93,10 +111,6 @@ class Comparison(ABC):
         """The result as plain values."""
         return {"null": self._null(), "models": self._records()}
 
-    def to_json(self) -> str:
-        """`to_dict` as one JSON object."""
-        return json_text(self.to_dict())
-
     def _records(self, most: int | None = None) -> list[dict[str, Any]]:
         return [entry.record() for entry in self._ranking(most)]
 
@@ -110,12 +124,6 @@ class Comparison(ABC):
             for entry in self._ranking(most)
         ]
         return Table(caption, ["probability", "Bayes factor", "model"], rows, names=2)
-
-    def __repr__(self) -> str:
-        return self.summary().text()
-
-    def _repr_html_(self) -> str:
-        return self.summary().html()
 
 
 class Named(Comparison):

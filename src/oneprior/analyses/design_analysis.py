@@ -10,7 +10,7 @@ from scipy import special
 
 from oneprior.analyses.ttest import SCALE, TTest, ttest_from_stats
 from oneprior.call import recorded
-from oneprior.comparison import json_text
+from oneprior.comparison import Result
 from oneprior.effort import Seed, generator
 from oneprior.errors import OnePriorError, number, unknown
 from oneprior.families.effects.means import FEW, TStatistic
@@ -40,7 +40,7 @@ class Chances(NamedTuple):
 
 
 @dataclass(repr=False)
-class DesignAnalysis:
+class DesignAnalysis(Result):
     """The chances at each n, if there is an "effect" and if the "null" is true."""
 
     chances: list[Chances]
@@ -64,15 +64,6 @@ class DesignAnalysis:
         settings = {label.lower(): fact for label, fact in self.facts}
         chances = [row._asdict() for row in self.chances]
         return {"analysis": "design_analysis", **settings, "chances": chances}
-
-    def to_json(self) -> str:
-        return json_text(self.to_dict())
-
-    def __repr__(self) -> str:
-        return self.summary().text()
-
-    def _repr_html_(self) -> str:
-        return self.summary().html()
 
 
 @recorded

@@ -10,6 +10,7 @@ from oneprior.analyses.select import wording
 from oneprior.analyses.select.draws import SIGMA
 from oneprior.analyses.select.problem import Problem
 from oneprior.analyses.select.projector import Draws, batches
+from oneprior.comparison import Result
 from oneprior.data.frames import as_frame
 from oneprior.errors import number
 from oneprior.numerics import Floats, Ints
@@ -19,7 +20,7 @@ from oneprior.summary import Summary
 NORMAL = 1e12  # degrees of freedom
 
 
-class Projection:
+class Projection(Result):
     """Each of the reference's draws, moved to the nearest point of a submodel.
 
     `kl` is what that loses, summed over the rows and averaged over the draws. Every `error` is a
@@ -99,12 +100,6 @@ class Projection:
             "coefficients": estimates.iloc[:slopes].to_dict("index"),
             SIGMA: None if self._problem.counts else estimates.iloc[slopes].to_dict(),
         }
-
-    def __repr__(self) -> str:
-        return self.summary().text()
-
-    def _repr_html_(self) -> str:
-        return self.summary().html()
 
     def _estimates(self, level: float) -> pd.DataFrame:
         draws = self.draws

@@ -15,7 +15,7 @@ from oneprior.analyses.select.projector import Folds
 from oneprior.analyses.select.reference import Reference
 from oneprior.analyses.select.validation import Validation
 from oneprior.call import Call
-from oneprior.comparison import json_text
+from oneprior.comparison import Result
 from oneprior.errors import OnePriorError, listing, unknown
 from oneprior.numerics import Ints
 from oneprior.summary import Summary
@@ -26,7 +26,7 @@ NEGLIGIBLE = 4.0  # a difference in elpd this small is noise, whatever its stand
 Submodel = int | str | Iterable[str] | None
 
 
-class Selection:
+class Selection(Result):
     """A path of nested submodels, and how well each predicts.
 
     It is not a Comparison: every submodel here is an approximation to one reference, and so none
@@ -215,16 +215,6 @@ class Selection:
             "frequencies": self.frequencies.T.to_dict("list") if self._searched else None,
             "projection": self.project(size).to_dict(level=level),
         }
-
-    def to_json(self) -> str:
-        """`to_dict` as one JSON object."""
-        return json_text(self.to_dict())
-
-    def __repr__(self) -> str:
-        return self.summary().text()
-
-    def _repr_html_(self) -> str:
-        return self.summary().html()
 
     def _search(self, size: int) -> Ints:
         return self._projector.search(Folds.single(self._draws), size)[0]

@@ -16,7 +16,7 @@ from oneprior.analyses.sensitivity.variations import (
     Variation,
     variations,
 )
-from oneprior.comparison import json_text
+from oneprior.comparison import Result
 from oneprior.errors import OnePriorError, listing, number
 from oneprior.summary import Summary, Table
 
@@ -56,7 +56,7 @@ def sensitivity(result: Any, *, factors: Iterable[float] | None = None) -> "Sens
     return Sensitivity(gauge, runs, skipped)
 
 
-class Sensitivity:
+class Sensitivity(Result):
     """`table` has a row for each setting, the stated one first, and `errors` the same layout.
 
     Its columns are the log Bayes factors or the inclusion probabilities, as `quantity` says.
@@ -166,15 +166,6 @@ class Sensitivity:
         ]
         head = {"verdict": self.verdict, "holds": self.holds, "changed": self.changed}
         return head | {"quantity": self.quantity, "settings": settings, "skipped": self.skipped}
-
-    def to_json(self) -> str:
-        return json_text(self.to_dict())
-
-    def __repr__(self) -> str:
-        return self.summary().text()
-
-    def _repr_html_(self) -> str:
-        return self.summary().html()
 
     def leading(self, most: int) -> list[int]:
         """The places of the columns most worth showing: those that change, and then the largest."""
