@@ -9,6 +9,7 @@ from scipy import special
 
 import oneprior as op
 from oneprior.cli import main
+from oneprior.families.factorial import local
 
 TEETH, PUZZLES = dataset("toothgrowth.csv"), dataset("puzzles.csv")
 BOTH = "len ~ supp * C(dose)"
@@ -43,7 +44,9 @@ def test_errors_are_honest():
 @pytest.mark.parametrize(
     "random", [[], ["s"], ["s", "s:a", "s:x"], ["s", "item", "s:b", "item:a"], ["s/item"]]
 )
-def test_unbalanced_designs_match_the_definition(random):
+@pytest.mark.parametrize("compile_above", [0, 10**9])
+def test_unbalanced_designs_match_the_definition(random, compile_above, monkeypatch):
+    monkeypatch.setattr(local, "COMPILE_ABOVE", compile_above)
     frame = crossed({"a": 2, "b": 3, "s": 5, "item": 4}, keep=0.7)
     frame["y"] += 2 * shifts(frame, ["s"]) + shifts(frame, ["a", "b"]) + frame.x
     terms = ["a", "b", "a:b", "x", *(["s", "s:item"] if random == ["s/item"] else random)]
@@ -56,6 +59,21 @@ def test_unbalanced_designs_match_the_definition(random):
     expected = [oracle.log_factor(blocks, frame.y.to_numpy(), row) for row in g]
     found = full.family.posterior(full.prior, full.data).log_density(np.log(g))
     assert found == pytest.approx(expected + oracle.log_prior(g, scales), abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("subjects", "spread", "shift"), [(6, 1e4, 3e4), (2, 100, 2e3), (3, 30, 99)]
+)
+def test_an_effect_that_a_random_term_could_absorb(subjects, spread, shift):
+    # The posterior of g has a hill for each account of the difference between the groups.
+    frame = crossed({"a": 2, "t": subjects}, 3)
+    frame["s"] = frame.a + frame.t
+    frame["y"] += spread * shifts(frame, ["s"]) + shift * (frame.a == "a0")
+    fit = op.anova("y ~ a", frame, subject="s", rng=0)
+    grid = np.mgrid[-6:35:0.2, -6:35:0.2].reshape(2, -1).T
+    logs = fit.full.family.posterior(fit.full.prior, fit.full.data).log_density(grid)
+    assert_close(fit.evidence(["a"]), op.Estimate(special.logsumexp(logs) + 2 * np.log(0.2)))
+    assert fit.evidence(["a"]).error < 6e-4
 
 
 def test_special_cases_are_the_t_test_and_the_regression():
@@ -182,6 +200,7 @@ def test_every_model_has_the_same_rows():
 
 
 def test_notes():
+    assert "one odd level" in op.anova("y ~ a", crossed({"a": 12}, 200)).notes[0]
     assert "Write C(dose)" in op.anova("len ~ dose", TEETH).notes[0]
     level = TEETH.assign(len=TEETH.len.mask(TEETH.supp == "VC", 3.0))
     assert "constant in the group with supp = 'VC'" in op.anova("len ~ supp", level).notes[0]

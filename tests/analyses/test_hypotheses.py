@@ -154,6 +154,13 @@ def test_restricting_a_model_by_text():
     assert_near(steps.evidence(rng=0) / once.evidence(rng=1), 0)
 
 
+def test_any_model_that_carries_data():
+    coin = op.Model(op.families.Bernoulli(), op.priors.Beta(1, 1), data=[1] * 7 + [0] * 3)
+    result = op.hypotheses(coin, ["theta > 1/2", "theta = 1/2"])
+    odds = stats.beta.sf(0.5, 8, 4) / stats.beta.cdf(0.5, 8, 4)
+    assert_near(result.bayes_factor("theta > 1/2", "complement"), np.log(odds))
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -1,4 +1,4 @@
-"""A quick estimator for smooth functions with one hill, however skewed its sides.
+"""A quick estimator for smooth functions with a few hills, however skewed their sides.
 
 The proposal is a Gaussian copula whose margins are the function's own profiles, and the points are
 randomly shifted lattices. It takes milliseconds, so it suits an analysis of many small models.
@@ -15,6 +15,7 @@ from scipy import special
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate
 from oneprior.estimators.charts import effective
+from oneprior.estimators.hills import MARKS, Hill, Profiles, Scouts, parts, survey
 from oneprior.estimators.importance import REPLICATES, Weighted
 from oneprior.estimators.integrate import IMPORTANCE, ROUGH, Integral, integrate
 from oneprior.estimators.target import Target
@@ -24,48 +25,79 @@ from oneprior.numerics.logspace import log_sum
 TOLERANCE = 5e-4  # so that the ratio of two integrals is good to 0.1%
 MULTIPLIER = 1651  # of a Korobov lattice that is good at each size from 2^5 to 2^14
 FEWEST, MOST = 2**6, 2**14  # points in each replicate
-SPAN = 4.0  # of a profile in u, which stands for 2 sinh(u) standard deviations
+GRID = np.interp(np.arange(0, len(MARKS) - 1, 1 / 16), np.arange(len(MARKS)), MARKS)
+HEAVY = 6.0  # times the mean weight
 EDGE, KNOTS = 8.0, 1024  # of the table from normal scores to each coordinate
-STEPS = 2.0 ** np.arange(-9, 7)  # the multiples of Newton's step that are tried at once
 
 
-def integrate_smooth(log_density: Callable[[Floats], Floats], dim: int, effort: Effort) -> Integral:
-    """The integral over R^dim of a function that is positive at the origin.
+def integrate_smooth(
+    log_density: Callable[[Floats], Floats], dim: int, effort: Effort, scouts: Scouts | None = None, start: Floats | None = None,
+) -> Integral:
+    """The integral over R^dim of a function that is positive at `start`, or else at the origin.
+
+    If it may have several hills, `scouts` must say where to look from each for the others.
 
     >>> skewed = lambda x: (x - np.exp(x)).sum(axis=1)
     >>> round(float(integrate_smooth(skewed, 4, Effort(seed=0)).estimate), 2)
     1.0
     """
-    target = Target(dim, log_density, scatter=lambda noise: 2 * noise, unimodal=True)
+    target = Target(dim, log_density, scatter=lambda noise: 2 * noise, unimodal=not scouts)
     if not dim or effort.method != "auto":
         return integrate(target, effort)
     tolerance = effort.tolerance or TOLERANCE * max(1, dim / 8) ** 2
     with np.errstate(all="ignore"):
-        mode, covariance = _summit(target)
-        found = _trapezoid(target, mode, math.sqrt(covariance[0, 0])) if dim == 1 else None
-        if found is None or not found.estimate.error < tolerance / 100:
-            found = _sample(target, Copula(target, mode, covariance), tolerance, effort.rng)
-    if not found.estimate.reliable:
-        root = np.linalg.cholesky(covariance)
-        return integrate(replace(target, scatter=lambda noise: mode + 2 * noise @ root.T), effort)
+        hills = survey(target, np.zeros(dim) if start is None else start, scouts)
+        if len(hills) == 1:
+            found = _integrate_hill(target, hills[0], tolerance, -np.inf, effort)
+        else:
+            first, *others = parts(target, hills)
+            found = _integrate_hill(*first, tolerance / math.sqrt(2), -np.inf, effort)
+            for other in others:
+                allowed = tolerance / math.sqrt(2 * len(others))
+                found = _add(found, _integrate_hill(*other, allowed, found.estimate.log, effort))
     sound = not effort.tolerance or found.estimate.error <= 1.5 * effort.tolerance
-    return found._replace(estimate=replace(found.estimate, reliable=sound))
+    return found if sound else found._replace(estimate=replace(found.estimate, reliable=False))
+
+
+def sum_of(parts: list[Estimate]) -> Estimate:
+    """The sum of independent estimates, which a doubtful one spoils only if it counts."""
+    logs, errors, sound = np.array([(p.log, p.error, p.reliable) for p in parts]).T
+    shares = np.exp(logs - log_sum(logs))
+    error = np.linalg.norm((shares * errors)[shares > 0])
+    return Estimate(
+        log_sum(logs), error, parts[logs.argmax()].method, bool(shares @ (1 - sound) < 1e-6)
+    )
+
+
+def _add(*both: Integral) -> Integral:
+    estimate = sum_of([found.estimate for found in both])
+    weights = [found.weights * math.exp(found.estimate.log - estimate.log) for found in both]
+    return Integral(estimate, np.vstack([found.points for found in both]), np.hstack(weights))
+
+
+def _integrate_hill(
+    target: Target, hill: Hill, tolerance: float, known: float, effort: Effort
+) -> Integral:
+    """The tolerance is relative to this integral and the `known` log of others together."""
+    found = _trapezoid(target, hill.point, abs(hill.axes[0, 0])) if target.dim == 1 else None
+    if found is None or not found.estimate.error < tolerance / 100:
+        copula = Copula(Profiles(target, hill))
+        found = _sample(target, copula, tolerance, known, effort.rng)
+    if found.estimate.reliable:
+        return found
+    return integrate(replace(target, scatter=lambda z: hill.point + 2 * z @ hill.axes.T), effort)
 
 
 class Copula:
     """Each coordinate is a tabulated function of a score, and the scores are nearly normal."""
 
-    def __init__(self, target: Target, mode: Floats, covariance: Floats) -> None:
-        dim, sds = target.dim, np.sqrt(np.diag(covariance))
-        self.mean, self.root = np.zeros(dim), np.linalg.cholesky(covariance / np.outer(sds, sds))
-        # The ridge through the mode may run into a wall, so its axis is tried too.
-        coarse, fine = (2 * np.sinh(np.linspace(-SPAN, SPAN, size)) for size in (41, 641))
-        lines = np.stack([covariance / sds[:, None], np.diag(sds)])[:, :, None] * coarse[:, None]
-        profiles = target.logs(mode + lines.reshape(-1, dim)).reshape(2, dim, -1).max(axis=0)
-        drops = np.minimum(profiles.max(axis=1, keepdims=True) - profiles, 1e4)
+    def __init__(self, profiles: Profiles) -> None:
+        sds, dim = profiles.sds, len(profiles.sds)
+        self.mean = np.zeros(dim)
+        self.root = np.linalg.cholesky(profiles.covariance / np.outer(sds, sds))
         scores = np.linspace(-EDGE, EDGE, KNOTS + 1)
-        table = [_quantiles(fine, np.interp(fine, coarse, np.sqrt(d)) ** 2, scores) for d in drops]
-        self._table = mode[:, None] + sds[:, None] * np.array(table)
+        table = [_quantiles(GRID, profiles.fall(j, GRID), scores) for j in range(dim)]
+        self._table = profiles.point[:, None] + sds[:, None] * np.array(table)
         self._rises = np.maximum(np.diff(self._table), 1e-9 * sds[:, None])
         self._log_slopes = np.log(self._rises * KNOTS / (2 * EDGE))
 
@@ -91,27 +123,6 @@ class Copula:
         self.root = np.linalg.cholesky(trust * covariance + (1 - trust) * self.root @ self.root.T)
 
 
-def _summit(target: Target) -> tuple[Floats, Floats]:
-    """The mode and the covariance that its curvature suggests, by Newton's method."""
-    point, axes = np.zeros(target.dim), np.eye(target.dim)
-    for _ in range(100):
-        value, slope, curvature = target.expand(point, axes)
-        if not np.isfinite(curvature).all():
-            break
-        sizes, turn = np.linalg.eigh(curvature)
-        turn /= np.sqrt(np.maximum(abs(sizes), 1 / 16))  # the axes at most quadruple
-        axes, slope = axes @ turn, slope @ turn
-        if slope @ slope < 0.01 and 1 / 4 < sizes[0] <= sizes[-1] < 16:
-            point = point + axes @ slope
-            break
-        trials = point + np.outer(STEPS, axes @ slope)
-        values = target.logs(trials)
-        point = trials[values.argmax()] if values.max() > value else point
-        if not values.max() > value + 1e-6 and sizes[-1] < 16:
-            break
-    return point, axes @ axes.T
-
-
 def _quantiles(x: Floats, drops: Floats, scores: Floats) -> Floats:
     """Where a density exp(−drops) on the grid x has these normal scores."""
     heights = np.exp(-np.minimum(drops, 200))
@@ -126,13 +137,22 @@ def _trapezoid(target: Target, mode: Floats, sd: float) -> Integral:
     u, step = np.linspace(-6, 6, 385, retstep=True)
     points = mode + sd * np.sinh(u)[:, None]
     logs = target.logs(points) + np.log(step * sd * np.cosh(u))
-    total = float(log_sum(logs))
-    weights = np.exp(logs - total)
-    error = abs(2 * weights[::2].sum() - 1) + weights[0] + weights[-1] + 1e-13 * (1 + abs(total))
-    return Integral(Estimate(total, error, "quadrature"), points, weights)
+    log = float(log_sum(logs))
+    weights = np.exp(logs - log)
+    error = abs(2 * weights[::2].sum() - 1) + weights[0] + weights[-1] + 1e-13 * (1 + abs(log))
+    return Integral(Estimate(log, error, "quadrature"), points, weights)
 
 
-def _sample(target: Target, copula: Copula, tolerance: float, rng: np.random.Generator) -> Integral:
+def _estimate(found: Weighted) -> Estimate:
+    """A weight far above the rest shows a thinly covered region, which replicates understate."""
+    estimate = found.estimate(IMPORTANCE)
+    excess = np.exp(found.logs.max() - estimate.log) - HEAVY
+    return replace(estimate, error=np.fmax(estimate.error, 2 * excess / found.logs.size))
+
+
+def _sample(
+    target: Target, copula: Copula, tolerance: float, known: float, rng: np.random.Generator
+) -> Integral:
     dim = target.dim
     generator = np.array([pow(MULTIPLIER, j, MOST) for j in range(dim)])
 
@@ -151,11 +171,13 @@ def _sample(target: Target, copula: Copula, tolerance: float, rng: np.random.Gen
         if not turn or not 1.1 * before < efficiency < 0.95 ** math.sqrt(dim):
             break
         copula.refit(scores, found.weights)
-    while (estimate := found.estimate(IMPORTANCE)).error > tolerance:
+    tolerance *= 1 + np.exp(known - found.estimate(IMPORTANCE).log)
+    while (estimate := _estimate(found)).error > tolerance:
         if (size := found.logs.shape[1]) == MOST or estimate.error == np.inf:
             break
         more, _ = weigh((np.arange(size) + 0.5) / size, shifts)  # a lattice holds the one before
         found = Weighted(*map(np.hstack, zip(found, more, strict=True)))
-    reliable = found.efficiency > 0.05 and estimate.error < min(ROUGH, max(20 * tolerance, 0.01))
+    slight = tolerance > ROUGH and estimate.log < known
+    reliable = bool(slight or (found.efficiency > 0.05 and estimate.error < max(4 * tolerance, 0.002)))
     points, weights = found.draws
     return Integral(replace(estimate, reliable=reliable), points, weights / weights.sum())

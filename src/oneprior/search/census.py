@@ -14,7 +14,7 @@ from oneprior.effort import Seed, generator
 from oneprior.families.linear.subsets import Subsets
 from oneprior.numerics import Floats, Ints
 from oneprior.search.base import Flags
-from oneprior.search.jit import jit
+from oneprior.numerics.jit import jit
 from oneprior.search.model_priors import ModelPrior
 from oneprior.search.sampled import PriorMass
 from oneprior.search.space import Space

@@ -16,7 +16,7 @@ import numpy as np
 
 from oneprior.numerics import Floats, Ints
 from oneprior.search.base import Flags
-from oneprior.search.jit import jit
+from oneprior.numerics.jit import jit
 from oneprior.search.kernel import ONE_BITS, ZERO, Table
 
 TEMPER = 0.1  # the rate of even the least promising flip, beside 1 for dropping a term

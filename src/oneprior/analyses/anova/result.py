@@ -47,7 +47,6 @@ class Anova(TermComparison):
         self, layout: Layout, full: Model, space: Space, model_prior: ModelPrior, effort: Effort
     ) -> None:
         self.full, self.n, self.left_out = full, layout.n, layout.left_out
-        self.notes = layout.notes
         self._layout, self._model_prior, self._tolerance = layout, model_prior, effort.tolerance
         self._seed = int(effort.rng.integers(2**63))
         inside, self._fitted = space.subsets(), []
@@ -183,6 +182,11 @@ class Anova(TermComparison):
         return pd.DataFrame(values, index, posterior.COLUMNS)
 
     # Output
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out, and what to check before relying on the result."""
+        return [*self._layout.notes, *wording.sparse_effects(self._layout, self.terms)]
 
     def summary(
         self, *, level: float | None = None, models: int = SHOWN, pairwise: Sequence[str] = ()

@@ -5,9 +5,12 @@ import math
 import pandas as pd
 
 from oneprior.analyses.anova.layout import Layout
+from oneprior.errors import listing
 from oneprior.estimate import exp_text
 from oneprior.families.factorial.terms import Factor, Variable
 from oneprior.summary import Table, probability_text
+
+WIDE = 4  # degrees of freedom
 
 
 def design_facts(layout: Layout) -> list[tuple[str, str]]:
@@ -25,6 +28,17 @@ def design_facts(layout: Layout) -> list[tuple[str, str]]:
     if random := [term.name for term in layout.terms if term.groups]:
         facts.append(("Random", f"{' + '.join(random)}, in every model"))
     return facts
+
+
+def sparse_effects(layout: Layout, terms: pd.DataFrame) -> list[str]:
+    against = terms.index[terms["matched_log_bayes_factor"] < -math.log(10)]
+    wide = [term.name for term in layout.fixed if term.width >= WIDE and term.name in against]
+    note = (
+        f"The evidence against {listing(wide)} is against effects that spread over many levels as "
+        "the prior's scale says. It does not rule out one odd level: test that as a contrast, or "
+        "try a smaller scale."
+    )
+    return [note] if wide else []
 
 
 def search(models: str, error: float) -> str:

@@ -13,13 +13,11 @@ import numpy as np
 
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate
-from oneprior.estimators import Integral
-from oneprior.estimators.copula import integrate_smooth
+from oneprior.estimators.copula import integrate_smooth, sum_of
 from oneprior.families.constrained.mixture import NormalMixture, Posterior
 from oneprior.families.constrained.polytope import Polytope, log_normal
 from oneprior.families.constrained.region import Region
 from oneprior.numerics import Floats, stacks
-from oneprior.numerics.logspace import log_sum
 
 NODES = 9  # in log σ, for a prior mass that depends on it
 TAIL = 1e-6  # of the posterior of σ, which may lie beyond them
@@ -84,9 +82,11 @@ class Integrals:
                 return weight + _inside(piece, given, sigma, rest[1:]), np.log(sigma)
 
             size = posterior.dim + len(piece.basis)
-            found.append(integrate_smooth(lambda x: both(x)[0], size, self._effort))
+            found.append(
+                integrate_smooth(lambda x: both(x)[0], size, self._effort, posterior.scouts)
+            )
             sigmas.append(both(found[-1].points)[1] if not self._cone else found[-1].weights)
-        total = _total(found)
+        total = sum_of([integral.estimate for integral in found])
         weights = np.concatenate([f.weights * math.exp(f.estimate.log - total.log) for f in found])
         levels = [TAIL, 1 - TAIL]
         span = np.quantile(np.concatenate(sigmas), levels, weights=weights, method="inverted_cdf")
@@ -110,7 +110,7 @@ class Integrals:
 
             size = free + extra + len(piece.basis) - 1
             found.append(integrate_smooth(log_density, size, self._effort))
-        return _total(found)
+        return sum_of([integral.estimate for integral in found])
 
     def _given_equations(self, log_g: Floats, piece: Polytope) -> Conditioned:
         """The posterior, weighted by the Savage–Dickey ratio of the equations at each g."""
@@ -163,11 +163,3 @@ def _sigma(score: Floats, degrees: float, squares: Floats) -> tuple[Floats, Floa
 def _log_gamma_integral(degrees: float, squares: Floats) -> Floats:
     """log ∫ σ^(−degrees) exp(−squares / 2σ²) d log σ²."""
     return math.lgamma(degrees / 2) - degrees / 2 * np.log(squares / 2)
-
-
-def _total(integrals: list[Integral]) -> Estimate:
-    parts = [integral.estimate for integral in integrals]
-    logs, errors, sound = np.array([(p.log, p.error, p.reliable) for p in parts]).T
-    shares = np.exp(logs - log_sum(logs))
-    error, reliable = np.linalg.norm(shares * errors), bool(shares @ (1 - sound) < 1e-6)
-    return Estimate(log_sum(logs), error, parts[logs.argmax()].method, reliable)

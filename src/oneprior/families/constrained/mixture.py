@@ -38,6 +38,10 @@ class Posterior(NormalMixture, Protocol):
 
     baseline: str | None
 
+    def scouts(self, mode: Floats) -> Floats:
+        """Points that may lie on other hills. A mode starts with log g, and the rest is kept."""
+        return np.empty((0, len(mode)))
+
     def prior(self, functions: Floats) -> tuple[NormalMixture, list[int]]:
         """The prior of these functions, and which of the g it has."""
 

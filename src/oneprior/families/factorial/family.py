@@ -108,7 +108,7 @@ class Factorial(Family):
     def integrate(self, prior: Prior, data: Any, effort: Effort) -> Integral:
         """The evidence, and weighted points from the posterior of log g."""
         posterior = self.posterior(prior, data)
-        found = integrate_smooth(posterior.log_density, posterior.dim, effort)
+        found = integrate_smooth(posterior.log_density, posterior.dim, effort, posterior.scouts)
         estimate = found.estimate if self.terms else Estimate(0.0)
         return found._replace(estimate=replace(estimate, baseline=posterior.baseline))
 

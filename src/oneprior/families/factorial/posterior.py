@@ -8,6 +8,7 @@ import numpy as np
 
 from oneprior.families.constrained.mixture import FURTHEST, Normals, Posterior, Shrinkage
 from oneprior.families.factorial.blocks import Blocks
+from oneprior.families.factorial.local import Local
 from oneprior.families.factorial.terms import Term
 from oneprior.numerics import Floats, Ints, stacks
 from oneprior.numerics.triangles import triangle
@@ -35,7 +36,7 @@ class FactorialPosterior(Posterior):
         owners = [_owner(term) for term in terms]
         gs = list(dict.fromkeys(owners))
         self.dim, self.degrees = len(gs), blocks.n - 1.0
-        self._counts, self._centre, self._unit = blocks.counts, centre, unit
+        self._centre, self._unit = centre, unit
 
         # Which g each shared column has, the intercept and the response aside.
         columns = [0, *(j for term in shared for j in blocks.shared[term.name]), -1]
@@ -50,16 +51,15 @@ class FactorialPosterior(Posterior):
         self._residual, self._local_rank = residual, blocks.local_rank
         self._change = change[: 1 + sum(t.width for t in shared if not t.groups), :-1]
         laws = [ZellnerSiow(_scale(terms[owners.index(g)], prior)) for g in gs]
+        self._lows = 2 * np.log([law.scale for law in laws])
+        self._random = [gs.index(term.name) for term in terms if term.groups]
         self._prior = Shrinkage(self._change, laws, members[:, :-1])
 
         self._upper = np.triu_indices(len(columns))
         self._within = (residual.T @ residual)[self._upper]
         self._penalties = np.array([self._penalty(member) for member in members]).T
-        self._kernels = np.zeros((self.dim, *blocks.roots.shape))
-        for name, span in blocks.local.items():
-            self._kernels[gs.index(name)] = blocks.roots[:, :, span] @ blocks.roots[:, :, span].mT
-        self._kernels = np.ascontiguousarray(self._kernels.transpose(2, 3, 1, 0))
-        self._between = self._products(rows)
+        inner = np.array([gs.index(name) for name, span in blocks.local.items() for _ in span])
+        self._local = Local(blocks, rows, inner, self.dim) if len(inner) else None
 
     @cached_property
     def unbounded(self) -> bool:
@@ -86,10 +86,31 @@ class FactorialPosterior(Posterior):
     def prior(self, functions: Floats) -> tuple[Shrinkage, list[int]]:
         return self._prior.of(functions)
 
+    def scouts(self, mode: Floats) -> Floats:
+        """Other accounts of the data: a term's effects are real, or the error or a random term has
+        them. With few subjects or few rows, each account can be a hill of its own.
+        """
+        lows, every = self._lows, range(self.dim)
+        moves = [dict(enumerate(lows))]
+        for rise in (3, 6, 12, 24):
+            moves += [{j: mode[j] + rise for j in every}, *({j: mode[j] + rise} for j in every)]
+        for j in every:
+            moves.append({j: lows[j]})
+            for k in set(self._random) - {j}:
+                if mode[j] > lows[j] + 1.5:
+                    absorbed = np.logaddexp(mode[k], mode[j] + np.array([-2.5, -1, 0.5]))
+                    moves += [{j: lows[j], k: x} for x in absorbed]
+                if mode[k] > mode[j] + 2:
+                    moves += [{j: mode[k] + 0.5, k: x} for x in (mode[k], mode[k] - 1.5, lows[k])]
+        points = np.tile(mode, (len(moves), 1))
+        for point, move in zip(points, moves, strict=True):
+            point[list(move)] = list(move.values())
+        return points
+
     def _factors(self, log_g: Floats) -> Iterator[tuple[Floats, Floats]]:
         """For each batch of points, the log density and the shared columns' Cholesky factors."""
-        local, size = len(self._kernels), len(self._fitted) + 1
-        step = max(16, CELLS // max(local**2 * len(self._counts), size**2 // 2))
+        local, size = self._local, len(self._fitted) + 1
+        step = max(16, CELLS // max(local.cells if local else 0, size**2 // 2))
         n = self.degrees + 1  # the intercept's sum of squares, and the standardised response's
         log_priors = self._prior.log_density(log_g) + n * math.log(n) / 2
         for start in range(0, len(log_g), step):
@@ -97,10 +118,8 @@ class FactorialPosterior(Posterior):
             g, log_determinant = np.exp(x), self._widths @ x
             upper = self._within[:, None] + self._penalties @ (1 / g)
             if local:
-                spreads = (self._kernels.reshape(-1, self.dim) @ g).reshape(local, local, -1)
-                spreads[range(local), range(local)] += 1
-                log_determinant += self._counts @ stacks.invert(spreads).reshape(-1, g.shape[1])
-                upper += self._between @ spreads.reshape(-1, g.shape[1])
+                between, logs = local.eliminate(g)
+                upper, log_determinant = upper + between, log_determinant + logs
             matrices = np.empty((size, size, g.shape[1]))
             matrices[self._upper] = upper
             roots = stacks.cholesky(matrices)
@@ -114,16 +133,6 @@ class FactorialPosterior(Posterior):
         matrix[:-1, -1] = -member[:-1] * self._fitted
         matrix[-1, -1] = member[:-1] @ self._fitted**2
         return matrix[self._upper]
-
-    def _products(self, rows: Floats) -> Floats:
-        """The linear map from each distinct (I + R G Rᵀ)⁻¹ to the sum of Cᵀ (I + R G Rᵀ)⁻¹ C."""
-        _, local, size = rows.shape
-        products = np.empty((len(self._within), local, local, len(self._counts)))
-        for kind, alike in enumerate(np.split(rows, self._counts.cumsum()[:-1])):
-            flat = alike.reshape(len(alike), -1)
-            square = (flat.T @ flat).reshape(local, size, local, size)
-            products[..., kind] = square[:, self._upper[0], :, self._upper[1]]
-        return products.reshape(len(products), -1)
 
 
 def _coordinates(residual: Floats, rows: Floats, slopes: Ints, n: int) -> tuple[Floats, Floats]:

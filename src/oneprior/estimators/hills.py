@@ -1,0 +1,119 @@
+"""Cutting a function into parts that each have one hill."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from oneprior.estimators.target import Target
+from oneprior.numerics import Floats
+from oneprior.numerics.logspace import log_sum
+
+Scouts = Callable[[Floats], Floats]  # from a mode to points that may lie on other hills
+STEPS = 2.0 ** np.arange(-9, 7)  # the multiples of Newton's step that are tried at once
+DEPTH = 11.0  # a hill this far below the highest, in logs, adds nothing
+MOST_HILLS = 12
+MARKS = 2 * np.sinh(np.linspace(-4, 4, 41))  # where a profile is measured, in standard deviations
+
+
+class Hill(NamedTuple):
+    """A high point, the log density there, and a root of the inverse of its curvature."""
+
+    point: Floats
+    height: float
+    axes: Floats
+
+    def distances(self, points: Floats) -> Floats:
+        return np.linalg.norm((points - self.point) @ np.linalg.inv(self.axes).T, axis=-1)
+
+
+class Profiles:
+    """How far the log density falls below its top as each coordinate leaves a hill's point."""
+
+    def __init__(self, target: Target, hill: Hill) -> None:
+        self.point, self.covariance = hill.point, hill.axes @ hill.axes.T
+        self.sds = sds = np.sqrt(np.diag(self.covariance))
+        # The ridge through the point may run into a wall, so the axis is tried too.
+        lines = (
+            np.stack([self.covariance / sds[:, None], np.diag(sds)])[:, :, None] * MARKS[:, None]
+        )
+        logs = target.logs(hill.point + lines.reshape(-1, target.dim))
+        logs = logs.reshape(2, target.dim, -1).max(axis=0)
+        # The root of a normal hill's fall is linear, so it is the thing to interpolate.
+        self._roots = np.sqrt(np.minimum(logs.max(axis=1, keepdims=True) - logs, 1e4))
+
+    def fall(self, coordinate: int, distances: Floats) -> Floats:
+        """At these distances, in standard deviations."""
+        return np.interp(distances, MARKS, self._roots[coordinate]) ** 2
+
+    def total(self, points: Floats) -> Floats:
+        """The fall if the coordinates were independent."""
+        distances = ((points - self.point) / self.sds).T
+        return sum(map(self.fall, range(len(distances)), distances), np.zeros(len(points)))
+
+
+def summit(target: Target, point: Floats) -> Hill:
+    """By Newton's method."""
+    axes = np.eye(target.dim)
+    for _ in range(100):
+        height, slope, curvature = target.expand(point, axes)
+        if not np.isfinite(curvature).all():
+            break
+        sizes, turn = np.linalg.eigh(curvature)
+        turn /= np.sqrt(np.maximum(abs(sizes), 1 / 16))  # the axes at most quadruple
+        axes, slope = axes @ turn, slope @ turn
+        if slope @ slope < 0.01 and 1 / 4 < sizes[0] <= sizes[-1] < 16:
+            point = point + axes @ slope
+            break
+        trials = point + np.outer(STEPS, axes @ slope)
+        heights = target.logs(trials)
+        point = trials[heights.argmax()] if heights.max() > height else point
+        if not heights.max() > height + 1e-6 and sizes[-1] < 16:
+            break
+    return Hill(point, height, axes)
+
+
+def survey(target: Target, start: Floats, scouts: Scouts | None) -> list[Hill]:
+    """The hill above the start, and those of scouts that a valley parts from the others."""
+    hills = [summit(target, start)]
+    for hill in hills if scouts else ():  # which grows
+        assert scouts
+        points = scouts(hill.point)
+        heights = target.logs(points) if len(points) else np.empty(0)
+        for other in hills:
+            high = heights > max(known.height for known in hills) - DEPTH
+            if not high.any():
+                break
+            points, heights = _beyond_valley(target, points[high], heights[high], other)
+            if other is hills[-1] and len(points) and len(hills) < MOST_HILLS:
+                scout, points = points[heights.argmax()], np.delete(points, heights.argmax(), 0)
+                top = summit(target, scout)
+                # A climb back to a known hill went along a bent ridge, whose end needs a part too.
+                new = all(known.distances(top.point) > 1 for known in hills)
+                hills.append(top if new else Hill(scout, heights.max(), top.axes))
+                heights = np.delete(heights, heights.argmax())
+    hills.sort(key=lambda hill: -hill.height)
+    return [hill for hill in hills if not hill.height < hills[0].height - DEPTH]
+
+
+def parts(target: Target, hills: list[Hill]) -> Iterator[tuple[Target, Hill]]:
+    """Functions that add up to the target. Each has most of it wherever its own profiles reach."""
+    profiles = [Profiles(target, hill) for hill in hills]
+    for place, hill in enumerate(hills):
+
+        def log_density(points: Floats, place: int = place) -> Floats:
+            pairs = zip(hills, profiles, strict=True)
+            claims = np.array([own.height - profile.total(points) for own, profile in pairs])
+            return target.log_density(points) + claims[place] - log_sum(claims.T)
+
+        yield replace(target, log_density=log_density), hill
+
+
+def _beyond_valley(
+    target: Target, points: Floats, heights: Floats, hill: Hill
+) -> tuple[Floats, Floats]:
+    between = hill.point + np.multiply.outer([0.3, 0.55, 0.8], points - hill.point)
+    floors = target.logs(between.reshape(-1, target.dim)).reshape(3, -1).min(axis=0)
+    parted = floors < np.minimum(heights, hill.height) - 0.1
+    return points[parted], heights[parted]
