@@ -81,6 +81,25 @@ def test_one_sided_matches_the_t_test_in_any_tail(shift):
         assert_near(result.bayes_factor(name, "g0 = g1"), expected)
 
 
+def test_an_order_that_the_data_contradict():
+    frame = crossed({"g": 4}, 200)
+    frame["y"] += 3 * frame.g.str[1:].astype(int)
+    fit, texts = op.anova("y ~ g", frame), ["g0 > g1 > g2 > g3", "g0 = g1 = g2 = g3"]
+    found = op.hypotheses(fit, texts, rng=0).bayes_factor(*texts)
+    # Against the null, it is the likelihood ratio averaged over the ordered prior. That has fallen
+    # to nothing within a few hundredths of the origin, so a narrower law can stand in for it.
+    rng, y = np.random.default_rng(0), stats.zscore(frame.y.to_numpy())
+    gaps = rng.exponential(1 / 200, size=(10**6, 3))
+    means = -np.pad(gaps.cumsum(axis=1), ((0, 0), (1, 0)))
+    means -= means.mean(axis=1, keepdims=True)
+    precision = np.sqrt(rng.chisquare(len(y) - 1, len(gaps)) / len(y))
+    logs = precision * (means @ np.bincount(frame.g.str[1:].astype(int), y))
+    logs -= 100 * np.square(means).sum(axis=1) + stats.expon.logpdf(gaps, scale=1 / 200).sum(axis=1)
+    cauchy = stats.multivariate_t(np.zeros(3), 0.25 * np.eye(3), df=1)
+    logs += cauchy.logpdf(means @ oracle.linalg.helmert(4).T) + np.log(24 / 2)  # 2 is the Jacobian
+    assert_near(found, np.log(np.exp(logs).mean()), slack=0.003)
+
+
 def test_cell_means_with_a_random_factor_match_a_gibbs_sampler():
     frame = crossed({"a": 2, "b": 3, "s": 4}, 2, keep=0.8)
     frame["y"] += shifts(frame, ["s"]) + 0.4 * shifts(frame, ["a", "b"])

@@ -31,7 +31,11 @@ EDGE, KNOTS = 8.0, 1024  # of the table from normal scores to each coordinate
 
 
 def integrate_smooth(
-    log_density: Callable[[Floats], Floats], dim: int, effort: Effort, scouts: Scouts | None = None, start: Floats | None = None,
+    log_density: Callable[[Floats], Floats],
+    dim: int,
+    effort: Effort,
+    scouts: Scouts | None = None,
+    start: Floats | None = None,
 ) -> Integral:
     """The integral over R^dim of a function that is positive at `start`, or else at the origin.
 
@@ -178,6 +182,8 @@ def _sample(
         more, _ = weigh((np.arange(size) + 0.5) / size, shifts)  # a lattice holds the one before
         found = Weighted(*map(np.hstack, zip(found, more, strict=True)))
     slight = tolerance > ROUGH and estimate.log < known
-    reliable = bool(slight or (found.efficiency > 0.05 and estimate.error < max(4 * tolerance, 0.002)))
+    reliable = bool(
+        slight or (found.efficiency > 0.05 and estimate.error < max(4 * tolerance, 0.002))
+    )
     points, weights = found.draws
     return Integral(replace(estimate, reliable=reliable), points, weights / weights.sum())

@@ -74,6 +74,13 @@ def summit(target: Target, point: Floats) -> Hill:
     return Hill(point, height, axes)
 
 
+def mode(log_density: Callable[[Floats], Floats], dim: int) -> Floats:
+    """The top of the hill above the origin."""
+    with np.errstate(all="ignore"):
+        target = Target(dim, log_density, scatter=lambda noise: noise)
+        return summit(target, np.zeros(dim)).point if dim else np.zeros(0)
+
+
 def survey(target: Target, start: Floats, scouts: Scouts | None) -> list[Hill]:
     """The hill above the start, and those of scouts that a valley parts from the others."""
     hills = [summit(target, start)]

@@ -13,8 +13,8 @@ import numpy as np
 from oneprior.effort import Seed, generator
 from oneprior.families.linear.subsets import Subsets
 from oneprior.numerics import Floats, Ints
-from oneprior.search.base import Flags
 from oneprior.numerics.jit import jit
+from oneprior.search.base import Flags
 from oneprior.search.model_priors import ModelPrior
 from oneprior.search.sampled import PriorMass
 from oneprior.search.space import Space

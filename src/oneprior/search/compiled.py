@@ -10,8 +10,8 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic, overload
 
-from oneprior.search import kernel, lanes
 from oneprior.numerics.jit import OPTIONS, jit
+from oneprior.search import kernel, lanes
 
 
 @intrinsic

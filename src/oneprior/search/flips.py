@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oneprior.numerics import Floats, Ints
-from oneprior.search.base import Flags
 from oneprior.numerics.jit import jit
+from oneprior.search.base import Flags
 from oneprior.search.kernel import ONE_BITS, ZERO, Table
 
 TEMPER = 0.1  # the rate of even the least promising flip, beside 1 for dropping a term

@@ -13,12 +13,15 @@ import numpy as np
 
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate
+from oneprior.estimators import Integral
 from oneprior.estimators.copula import integrate_smooth, sum_of
+from oneprior.estimators.hills import mode
 from oneprior.families.constrained.mixture import NormalMixture, Posterior
 from oneprior.families.constrained.polytope import Polytope, log_normal
 from oneprior.families.constrained.region import Region
 from oneprior.numerics import Floats, stacks
 
+LogMass = Callable[..., Floats] | None  # of log σ
 NODES = 9  # in log σ, for a prior mass that depends on it
 TAIL = 1e-6  # of the posterior of σ, which may lie beyond them
 
@@ -46,7 +49,13 @@ class Integrals:
     def evidence(self) -> tuple[Estimate, Estimate | None]:
         """The evidence, and the prior mass of the inequalities if that does not depend on σ."""
         if not any(len(piece.basis) for piece in self._region.pieces):
-            return self._weigh()[0], Estimate(0.0)
+            posterior, (piece,) = self._posterior, self._region.pieces
+
+            def log_density(log_g: Floats) -> Floats:
+                return self._given_equations(log_g, piece).log_weight
+
+            found = integrate_smooth(log_density, posterior.dim, self._effort, posterior.scouts)
+            return found.estimate, Estimate(0.0)
         if self._cone or self._prior.degrees:
             mass = self._mass(1.0)
             evidence = self._weigh()[0] / mass
@@ -66,31 +75,35 @@ class Integrals:
         reliable = bool(settled) and all(part.reliable for part in (evidence, *masses))
         return replace(evidence, error=error, reliable=reliable), None
 
-    def _weigh(self, log_mass: Callable[..., Floats] | None = None) -> tuple[Estimate, Floats]:
+    def _weigh(self, log_mass: LogMass = None) -> tuple[Estimate, Floats]:
         """The integral of the posterior over the region, and the range of log σ within it."""
-        posterior, found, sigmas = self._posterior, [], []
-        degrees = posterior.degrees + self._gain
-        for piece in self._region.pieces:
-
-            def both(points: Floats, piece: Polytope = piece) -> tuple[Floats, Floats]:
-                log_g, rest = points[:, : posterior.dim], points[:, posterior.dim :].T
-                given = self._given_equations(log_g, piece)
-                if not len(piece.basis):
-                    return given.log_weight, given.squares
-                weight, sigma = _sigma(rest[0], degrees, given.squares)
-                weight += given.log_weight - (log_mass(np.log(sigma)) if log_mass else 0)
-                return weight + _inside(piece, given, sigma, rest[1:]), np.log(sigma)
-
-            size = posterior.dim + len(piece.basis)
-            found.append(
-                integrate_smooth(lambda x: both(x)[0], size, self._effort, posterior.scouts)
-            )
-            sigmas.append(both(found[-1].points)[1] if not self._cone else found[-1].weights)
+        found, sigmas = zip(
+            *(self._piece(piece, log_mass) for piece in self._region.pieces), strict=True
+        )
         total = sum_of([integral.estimate for integral in found])
         weights = np.concatenate([f.weights * math.exp(f.estimate.log - total.log) for f in found])
         levels = [TAIL, 1 - TAIL]
         span = np.quantile(np.concatenate(sigmas), levels, weights=weights, method="inverted_cdf")
         return total, span
+
+    def _piece(self, piece: Polytope, log_mass: LogMass) -> tuple[Integral, Floats]:
+        """The integral over one piece, and log σ at its points."""
+        posterior, degrees = self._posterior, self._posterior.degrees + self._gain
+        centre = mode(lambda x: self._given_equations(x, piece).log_weight, posterior.dim)
+        # σ is measured from one place for all g: data that contradict the piece pin it whatever g.
+        usual = self._given_equations(centre[None], piece).squares
+
+        def log_density(points: Floats) -> Floats:
+            log_g, rest = points[:, : posterior.dim], points[:, posterior.dim :].T
+            given = self._given_equations(log_g, piece)
+            shift = math.sqrt(degrees / 2) * np.log(given.squares / usual)
+            weight, sigma = _sigma(rest[0] + shift, degrees, given.squares)
+            weight += given.log_weight - (log_mass(np.log(sigma)) if log_mass else 0)
+            return weight + _inside(piece, given, sigma, rest[1:])
+
+        start = np.append(centre, np.zeros(len(piece.basis)))
+        found = integrate_smooth(log_density, len(start), self._effort, posterior.scouts, start)
+        return found, np.log(_sigma(found.points[:, posterior.dim], degrees, usual)[1])
 
     def _mass(self, sigma: float) -> Estimate:
         """The prior probability of the inequalities given the equations: at σ, if that is flat."""
