@@ -172,7 +172,8 @@ def _sample(
         shifts = rng.random((REPLICATES, 1, dim))
         found, scores = weigh(np.arange(FEWEST) / FEWEST, shifts)
         before, efficiency = efficiency, found.efficiency
-        if not turn or not 1.1 * before < efficiency < 0.95 ** math.sqrt(dim):
+        enough = efficiency > 0.5 and _estimate(found).error < tolerance
+        if enough or not turn or not 1.1 * before < efficiency < 0.95 ** math.sqrt(dim):
             break
         copula.refit(scores, found.weights)
     tolerance *= 1 + np.exp(known - found.estimate(IMPORTANCE).log)

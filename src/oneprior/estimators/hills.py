@@ -14,6 +14,7 @@ Scouts = Callable[[Floats], Floats]  # from a mode to points that may lie on oth
 STEPS = 2.0 ** np.arange(-9, 7)  # the multiples of Newton's step that are tried at once
 DEPTH = 11.0  # a hill this far below the highest, in logs, adds nothing
 MOST_HILLS = 12
+SLANT = 0.1  # correlations that together are smaller leave a ridge on its axis
 MARKS = 2 * np.sinh(np.linspace(-4, 4, 41))  # where a profile is measured, in standard deviations
 
 
@@ -34,12 +35,13 @@ class Profiles:
     def __init__(self, target: Target, hill: Hill) -> None:
         self.point, self.covariance = hill.point, hill.axes @ hill.axes.T
         self.sds = sds = np.sqrt(np.diag(self.covariance))
-        # The ridge through the point may run into a wall, so the axis is tried too.
-        lines = (
-            np.stack([self.covariance / sds[:, None], np.diag(sds)])[:, :, None] * MARKS[:, None]
-        )
-        logs = target.logs(hill.point + lines.reshape(-1, target.dim))
-        logs = logs.reshape(2, target.dim, -1).max(axis=0)
+        # A ridge through the point may run into a wall, so the axis is tried too where they differ.
+        ridges = self.covariance / sds[:, None]
+        slanted = np.square(ridges / sds).sum(axis=1) > 1 + SLANT**2
+        lines = np.vstack([np.diag(sds), ridges[slanted]])[:, None] * MARKS[:, None]
+        both = target.logs(hill.point + lines.reshape(-1, target.dim)).reshape(len(lines), -1)
+        logs = both[: target.dim]
+        logs[slanted] = np.maximum(logs[slanted], both[target.dim :])
         # The root of a normal hill's fall is linear, so it is the thing to interpolate.
         self._roots = np.sqrt(np.minimum(logs.max(axis=1, keepdims=True) - logs, 1e4))
 
