@@ -1,8 +1,9 @@
 """The everyday tests beside pingouin and BayesFactor, in one run: python benchmarks/tests.py"""
 
+import time
 import timeit
 
-from timing import best, has_r, header, r, report
+from timing import has_r, header, r, report
 
 # isort: split
 import numpy as np
@@ -52,11 +53,12 @@ SCALAR = {
 }
 
 
-def each(call, number=200):
-    return min(timeit.repeat(call, number=number, repeat=7)) / number
+def each(call, number, repeat=7):
+    """Processor time, as R's is, so that other work on the machine matters less."""
+    return min(timeit.repeat(call, timer=time.process_time, number=number, repeat=repeat)) / number
 
 
-def ours(test, number=200):
+def ours(test, number):
     return each(lambda: test().bayes_factor(), number)
 
 
@@ -74,7 +76,7 @@ def beside_pingouin():
     sample = t[:500].tolist()
     theirs = [pingouin.bayesfactor_ttest(value, 10, 10, r=0.5**0.5) for value in sample]
     np.testing.assert_allclose(op.ttest_from_stats(sample, 10, 10).bayes_factor(), theirs, 1e-5)
-    peer = best(lambda: [pingouin.bayesfactor_ttest(value, 10, 10) for value in sample]) / 500
+    peer = each(lambda: [pingouin.bayesfactor_ttest(value, 10, 10) for value in sample], 1) / 500
     jobs = {"t": lambda: op.ttest_from_stats(t, 10, 10), "2 × 10 values": lambda: op.ttest(x, y)}
     for source, test in jobs.items():
         one = ours(test, 1) / GENES
@@ -89,10 +91,11 @@ def beside_bayes_factor():
     vectors = {"x": X.tolist(), "y": Y.tolist(), "t": T, "n": N}
     code = ["suppressMessages(library(BayesFactor))"]
     code += [f"{name} <- c({str(values)[1:-1]})" for name, values in vectors.items()]
-    code += ["time <- function(f) min(replicate(5, system.time(for (i in 1:20) f())[3])) / 20"]
+    code += ["cpu <- function(f) sum(system.time(for (i in 1:20) f())[1:2]) / 20"]
+    code += ["time <- function(f) min(replicate(5, cpu(f)))"]
     code += [f'cat(time(function() {call}), "")' for _, call in SCALAR.values()]
-    for (job, (test, _)), peer in zip(SCALAR.items(), r("; ".join(code)), strict=True):
-        one = ours(test, 50)
+    rounds = [[ours(test, 10) for test, _ in SCALAR.values()] for _ in range(10)]
+    for job, one, peer in zip(SCALAR, np.min(rounds, axis=0), r("; ".join(code)), strict=True):
         measured = f"{one * 1e6:.0f} µs; BayesFactor {peer * 1e6:.0f} µs: {peer / one:.0f}×"
         report(job, measured, "10×", peer >= 10 * one)
 
@@ -118,7 +121,7 @@ def without_peers(size=1000):
     }
     print(f"\n| Test | Alone | Each of {size:,} |\n|---|---|---|")
     for job, test in jobs.items():
-        alone, many = (best(lambda i=i, test=test: test(i), 3) for i in (0, slice(None)))
+        alone, many = (each(lambda i=i, test=test: test(i), 1, 4) for i in (0, slice(None)))
         print(f"| {job} | {alone * 1e6:.0f} µs | {many / size * 1e6:.1f} µs |", flush=True)
 
 

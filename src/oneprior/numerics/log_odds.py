@@ -15,6 +15,8 @@ def log_gain(x: Any, hits: Any, misses: Any) -> Floats:
     """
     sign, rare, n, chance = _anchor(hits, misses)
     gap = sign * x - np.log(chance / (1 - chance))
+    if gap.max() < 700:
+        return rare * gap - n * np.log1p(chance * np.expm1(gap))
     held = np.minimum(gap, 700.0)
     return rare * gap - n * (np.log1p(chance * np.expm1(held)) + (gap - held))
 

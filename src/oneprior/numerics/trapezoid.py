@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oneprior.numerics import Floats
+from oneprior.numerics import Floats, Ints
 from oneprior.numerics.panels import CALL, LogDensity, Peak, log_integral, stacked
 
 AGREEMENT = 1e-6  # between two steps; halving the step about squares the error
@@ -56,13 +56,13 @@ def log_line_integral(
     tried = table[0].nonzero()[0]
     for at in range(0, len(tried), CALL):
         rows = tried[at : at + CALL]
-        own = table[:, rows, None]
-        log, errors[rows] = FINE.line(log_f(own[1] + own[2] * FINE.nodes, *own[split:]))
-        logs[rows] = log + np.log(own[2, :, 0])
+        own = _pick(table, rows, 1)
+        log, errors[rows] = FINE.line(log_f(own[1] + own[2] * FINE.nodes[None], *own[split:]))
+        logs[rows] = log + np.log(table[2, rows])
     rough = ~(errors < AGREEMENT)
     errors = _error(logs, errors)
     if rough.any():
-        own = table[:, rough]
+        own = list(table[:, rough])
         hints = list(zip(own[1:split:2], own[2:split:2], strict=True))
         logs[rough], errors[rough] = log_integral(log_f, hints, -np.inf, np.inf, *own[split:])
     return logs.reshape(shape), errors.reshape(shape)
@@ -83,15 +83,21 @@ def log_plane_integral(
         batch = TERMS // len(rule.nodes) ** 2
         for at in range(0, len(rough), batch):
             rows = rough[at : at + batch]
-            own = table[:, rows, None, None]
-            x = own[0] + own[1] * rule.nodes[:, None]
+            own = _pick(table, rows, 2)
+            x = own[0] + own[1] * rule.nodes[None, :, None]
             centres, widths = peak_given(x, *own[2:])
             terms = log_f(x, centres + widths * rule.nodes, *own[2:]) + np.log(own[1] * widths)
             logs[rows], errors[rows] = rule.plane(terms)
-        rough = rough[~(errors[rough] < AGREEMENT)]
+        if not len(rough := rough[~(errors[rough] < AGREEMENT)]):
+            break
     errors = _error(logs, errors)
     errors[rough] = np.inf
     return logs.reshape(shape), errors.reshape(shape)
+
+
+def _pick(table: Floats, rows: Ints, axes: int) -> list[Any]:
+    """Some integrands' columns, with axes for the nodes; a lone one's as scalars, for speed."""
+    return list(table[:, rows[0]] if len(rows) == 1 else table[:, rows, *[None] * axes])
 
 
 def _scaled(terms: Floats, top: Floats) -> Floats:

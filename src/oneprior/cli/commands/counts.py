@@ -141,7 +141,9 @@ def _totals(frame: "pd.DataFrame", options: argparse.Namespace) -> tuple[list[An
     if wrong.any():
         at = int(wrong.argmax())
         where = place(column(frame, options.size), at)
-        raise OnePriorError(f"{where} is {sizes[at]:g}, where {name} is {events[at]:g}. {rule}")
+        raise OnePriorError(
+            f"The value in {where} is {sizes[at]:g}, but {name} is {events[at]:g}. {rule}"
+        )
     used = ~np.isnan(events + sizes)
     words = f"{used.sum():,} rows of {name}" + f" in {options.size}" * bool(options.size)
     facts = [("Data", words + f" ({(~used).sum():,} left out as missing)" * (not used.all()))]

@@ -90,7 +90,9 @@ class TwoProportions(OneEffect):
         return Likelihood(_over_levels, (*cells, top), ratio_peak(*(cell + 0.5 for cell in cells)))
 
     def at(self, value: Any, likelihood: Likelihood) -> Estimate:
-        if value != 0 or np.max(self.n1 + self.n2) > 1e5:  # large gamma functions would cancel
+        if (
+            value != 0 or np.asarray(self.n1 + self.n2).max() > 1e5
+        ):  # large gamma functions would cancel
             return super().at(value, likelihood)
         hits1, misses1, hits2, misses2, _ = likelihood.columns
         pooled = special.betaln(hits1 + hits2 + 1, misses1 + misses2 + 1)
