@@ -75,3 +75,65 @@ def test_draws_follow_the_posterior():
     draws = GLM({"x": x}, "poisson").draws(Normal(0, 2), y, 8000, rng=0)
     assert draws.mean(axis=0) == pytest.approx(np.average(grid, 0, weights), abs=0.03)
     assert np.cov(draws.T) == pytest.approx(np.cov(grid.T, aweights=weights), rel=0.06)
+
+
+DOSES = {"u": np.linspace(-1, 1, 8), "v": np.array([1, -1, 0.5, 0, -0.3, 1.2, -1, 0.4])}
+COUNTS = np.array([0, 1, 0, 2, 1, 3, 2, 3.0])
+KINDS = [("binomial", "logit"), ("binomial", "probit"), ("poisson", "log")]
+
+
+def doses(family, link):
+    return GLM(DOSES, family, link, trials=3 if family == "binomial" else None)
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+@pytest.mark.parametrize(("family", "link"), KINDS)
+def test_kl_evidence_is_the_mean_likelihood_of_projected_draws(family, link, mixed):
+    glm, rng, size = doses(family, link), np.random.default_rng(0), 40_000
+    likelihood, x = glm.likelihood, glm.x
+    if mixed:
+        prior, x = op.priors.ZellnerSiow(0.3), x - x.mean(axis=1, keepdims=True)
+        weights = likelihood.information(
+            np.full(8, project(likelihood, np.ones((8, 1)), COUNTS[None])[0, 0])
+        )
+        shape = 0.09 * likelihood.trials.sum() * np.linalg.inv(x * weights @ x.T)
+        slopes = stats.multivariate_t([0, 0], shape, 1).rvs(size, rng)
+        eta = rng.normal(0, likelihood.intercept_sd, (size, 1)) + slopes @ x
+    else:
+        prior = Normal([0.2, 0.5, -0.3], [1, 0.8, 0.6])
+        eta = rng.normal(prior.loc, prior.scale, (size, 3)) @ np.vstack([np.ones(8), x])
+    kept, means = np.column_stack([np.ones(8), x[1]]), likelihood.mean(eta)
+    images = project(likelihood, kept, means[means.sum(axis=1) < 1e3], tolerance=1e-5)
+    values = np.exp(likelihood.log_density(COUNTS, images @ kept.T).sum(axis=1))
+    error = np.sqrt(values @ values / values.sum() ** 2 - 1 / size)
+    found = (
+        op.Model(glm, prior).restrict(op.Keep("v"), "kl").evidence(COUNTS, tolerance=0.01, rng=0)
+    )
+    assert found.log == pytest.approx(np.log(values.sum() / size), abs=4 * np.hypot(error, 0.01))
+    assert found.reliable
+
+
+def test_jeffreys_evidence_under_a_mixture_is_normalised_at_each_g():
+    glm, x = doses("binomial", "logit"), np.array([v - v.mean() for v in DOSES.values()])
+    a, z = (v.ravel() for v in np.meshgrid(np.linspace(-16, 16, 129), np.linspace(-9, 9, 361)))
+    log_g, ratios = np.arange(-1, 7.5, 0.4), []
+    for g in np.exp(log_g):
+        eta = a[:, None] + np.outer(z * (g / (0.75 * x[0] @ x[0])) ** 0.5, x[0])
+        rows = np.vstack([np.ones(8), x]).T * np.sqrt(glm.likelihood.variance(eta))[..., None]
+        prior = (
+            stats.norm.pdf(a, 0, 2.5) * stats.norm.pdf(z) / abs(np.linalg.qr(rows, "r")[:, 2, 2])
+        )
+        ratios.append(
+            prior @ stats.binom.pmf(COUNTS, 3, special.expit(eta)).prod(axis=1) / prior.sum()
+        )
+    expected = 0.4 * np.exp(op.priors.ZellnerSiow().log_density(log_g, 24)) @ ratios
+    model = op.Model(glm, op.priors.ZellnerSiow()).restrict(op.Keep("u"), "jeffreys")
+    assert model.evidence(COUNTS, rng=0).log == pytest.approx(np.log(expected), abs=0.005)
+
+
+def test_the_general_route_agrees_and_takes_any_constraint():
+    full = op.Model(doses("poisson", "log"), Normal(0, 1), data=COUNTS)
+    own = full.restrict(op.Keep("u"), "jeffreys").evidence(rng=0)
+    assert full.restrict("v = 0", "jeffreys").evidence(rng=0).log == pytest.approx(
+        own.log, abs=0.005
+    )

@@ -11,7 +11,8 @@ from oneprior.families.glm.likelihoods import Binomial
 from oneprior.model import Model
 from oneprior.priors import Prior
 from oneprior.priors.zellner import Zellner
-from oneprior.rules import Condition, Rule
+from oneprior.rules import JEFFREYS, KL, Condition, Rule
+from oneprior.search.glm.deriving import Deriving
 from oneprior.search.glm.sampling import Sampling
 from oneprior.search.glm.scorer import Scorer
 from oneprior.search.glm.weighing import Weighing
@@ -49,10 +50,15 @@ def fit(counts: Counts, prior: Prior, rule: Rule, plan: Plan) -> GeneralisedRegr
     scorer = Scorer(problem, np.array(list(widths.values())))
 
     search: Drawing
-    if rule != Condition():
-        raise OnePriorError("Not yet.")
-    if plan.method == "enumerate" or space.enumerable(QUICK if plan.method == "auto" else 1):
+    if rule in (JEFFREYS, KL):
+        search = Deriving(space, scorer, full, rule, plan)
+    elif rule != Condition():
+        raise OnePriorError(
+            f'A {likelihood.title} regression takes the rule "condition", "jeffreys" or "kl", '
+            f"not {rule}."
+        )
+    elif plan.method == "enumerate" or space.enumerable(QUICK if plan.method == "auto" else 1):
         search = Weighing(space, scorer, plan)
     else:
-        search = Sampling(space, scorer, plan)
+        search = Sampling(space, scorer, family.linear, plan)
     return GeneralisedRegression(counts, full, rule, search, plan.rng)

@@ -2,25 +2,31 @@
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oneprior.effort import Effort, Seed, generator
+from oneprior.effort import Effort, Seed
 from oneprior.errors import OnePriorError, listing
 from oneprior.estimate import Estimate
 from oneprior.families.base import Family
 from oneprior.families.glm.counts import check_counts, check_trials, per_row
-from oneprior.families.glm.importance import METHOD, PATIENT, TOLERANCE, Importance
+from oneprior.families.glm.derived import Derived
+from oneprior.families.glm.importance import Importance
 from oneprior.families.glm.likelihoods import likelihood_named
 from oneprior.families.glm.problem import Problem
 from oneprior.families.linear.family import INTERCEPT, Linear
-from oneprior.numerics import Floats, Ints
+from oneprior.numerics import Floats
 from oneprior.priors import GPrior, Normal, Prior
 from oneprior.priors.zellner import ZellnerMixture
-from oneprior.rules import Condition, Rule, as_rule
+from oneprior.rules import JEFFREYS, KL, Condition, Rule, as_rule
 from oneprior.submodels import Keep, Submodel
+
+if TYPE_CHECKING:
+    from oneprior.estimators import Integral
+
+DRAWS = 2**15  # weighted, from a posterior
 
 
 class GLM(Family):
@@ -87,7 +93,7 @@ class GLM(Family):
                     f"The prior is for {prior.batch[-1]} coefficients, but the model has "
                     f"{len(names)}: {listing(names)}, in that order."
                 )
-        elif not isinstance(prior, GPrior | ZellnerMixture):
+        elif not isinstance(prior, GPrior | ZellnerMixture | Derived):
             raise OnePriorError(
                 f"A {self.likelihood.title} regression takes ZellnerSiow(), GPrior(), HyperG(), "
                 f"HyperGN() or Normal(0, sd) from op.priors, not {prior!r}."
@@ -95,14 +101,38 @@ class GLM(Family):
         return GPrior(self.likelihood.trials.sum()) if prior == GPrior() else prior
 
     def restrict(self, prior: Prior, submodel: Submodel, rule: Rule | None) -> tuple[Family, Prior]:
-        if not isinstance(submodel, Keep) or as_rule(rule) != Condition():
+        if not isinstance(submodel, Keep):
             return super().restrict(prior, submodel, rule)
-        wanted = self.linear.keeping(submodel.terms).terms
+        rule, wanted = as_rule(rule), self.linear.keeping(submodel.terms).terms
         family = self.keeping(term for term in self.linear.terms if term in wanted)
-        if isinstance(prior, Normal) and prior.batch:
-            kept = self.linear.positions(family.linear.columns)
-            prior = Normal(prior.mean()[kept], prior.std()[kept])
-        return family, prior
+        if rule not in (Condition(), JEFFREYS, KL):
+            return super().restrict(prior, submodel, rule)
+        if len(wanted) == len(self.linear.terms):
+            return self, prior
+        if isinstance(prior, Derived):
+            # Two steps make one, but for projections under a link that is not canonical.
+            if rule == prior.rule and (rule == JEFFREYS or self.likelihood.link != "probit"):
+                return family, prior
+            return super().restrict(prior, submodel, rule)
+        if rule == Condition():
+            return family, self._picked(prior, family)
+        return family, Derived(prior, self, rule)
+
+    def smooth(self, prior: Prior) -> tuple[Family, Prior]:
+        from oneprior.families.glm.smoothed import Smoothed
+
+        if isinstance(prior, Derived):
+            family, stated = prior.full.smooth(prior.stated)
+            return family.restrict(stated, Keep(self.linear.terms), prior.rule)
+        if not isinstance(prior, Normal):
+            raise OnePriorError(
+                f"{prior!r} is scaled by the counts of a GLM, so it gives only the evidence of "
+                "submodels made by op.Keep. For anything else state op.priors.Normal(0, sd)."
+            )
+        names = [INTERCEPT, *self.linear.columns]
+        laws = map(Normal, *(np.broadcast_to(v, len(names)) for v in (prior.loc, prior.scale)))
+        smoothed = Smoothed(self)
+        return smoothed, smoothed.bind(dict(zip(names, laws, strict=True)))
 
     def problem(self, prior: Prior, data: Any) -> Problem:
         """What it takes to work on this model and all its submodels."""
@@ -111,20 +141,46 @@ class GLM(Family):
     def evidence(self, prior: Prior, data: Any, effort: Effort) -> Estimate:
         if effort.method != "auto":
             return super().evidence(prior, data, effort)
+        if isinstance(prior, Derived):
+            return self.integral(prior, data, effort).estimate
         problem = self.problem(prior, data)
-        sampler = Importance(problem, problem.basis()[None], effort.rng)
-        target = np.array([effort.tolerance or TOLERANCE])
-        logs, errors, sound = sampler.evidence(target, PATIENT if effort.tolerance else 1)
-        return Estimate(logs[0], errors[0], METHOD, bool(sound[0]))
+        return Importance(problem, problem.basis()[None], effort.rng).estimate(effort.tolerance)
 
-    def draws(self, prior: Prior, data: Any, size: int, rng: Seed = None) -> Floats:
-        """Posterior draws [draw, coefficient], with the intercept first.
+    def integral(self, prior: Prior, data: Any, effort: Effort, size: int = DRAWS) -> "Integral":
+        """The evidence, and weighted draws of the coefficients with the intercept first.
 
         Under a g-prior, a column that the earlier ones determine has the coefficient zero.
         """
-        problem = self.problem(prior, data)
-        columns: Ints = problem.basis()
-        points = Importance(problem, columns[None], generator(rng)).resample(size)
-        draws = np.zeros((size, problem.width))
-        draws[:, columns] = problem.coefficients(columns, points)
-        return draws
+        from oneprior.estimators import Integral
+
+        whole, stated, width = self, prior, len(self.linear.columns) + 1
+        if isinstance(prior, Derived):
+            whole = prior.full.keeping(self.linear.terms | prior.full.linear.terms)
+            stated = prior.full._picked(prior.stated, whole)
+        problem = whole.problem(stated, data)
+        columns = problem.basis()
+        kept = columns[columns < width]
+        if isinstance(prior, Derived) and len(kept) < len(columns):
+            from oneprior.families.glm import jeffreys, projected
+
+            route = projected if prior.rule == KL else jeffreys
+            estimate, points, weights = route.integral(problem, columns, len(kept), effort)
+        else:
+            sampler = Importance(problem, kept[None], effort.rng)
+            estimate = sampler.estimate(effort.tolerance)
+            points, weights = sampler.worth(size)
+        draws = np.zeros((len(points), width))
+        draws[:, kept] = problem.coefficients(kept, points)
+        return Integral(estimate, draws, weights)
+
+    def draws(self, prior: Prior, data: Any, size: int, rng: Seed = None) -> Floats:
+        """Posterior draws [draw, coefficient] of equal weight, resampled from `integral`'s."""
+        effort = Effort(tolerance=0.004, seed=rng)
+        return self.integral(prior, data, effort, 4 * size).equal(size, effort.rng)
+
+    def _picked(self, prior: Prior, family: "GLM") -> Prior:
+        """The prior with its coefficients picked and ordered as in that family."""
+        if not isinstance(prior, Normal) or not prior.batch:
+            return prior
+        kept = self.linear.positions(family.linear.columns)
+        return Normal(prior.mean()[kept], prior.std()[kept])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from oneprior.estimate import Estimate
 from oneprior.families.glm.designs import blocks
 from oneprior.families.glm.problem import Problem
 from oneprior.families.glm.proposals import Adapted, Draws, Proposal, Quadratic
@@ -84,14 +85,17 @@ class Importance:
             weights = np.exp(logs[own] - logs[own].max()).ravel()
             yield points[own].reshape(-1, self._size), weights / weights.sum()
 
-    def resample(self, size: int) -> Floats:
-        """Draws of equal weight from the first model's posterior."""
-        self.evidence(np.array([0.004]), 0.01)
+    def estimate(self, tolerance: float | None) -> Estimate:
+        """The evidence of a lone model."""
+        target = np.array([tolerance or TOLERANCE])
+        logs, errors, sound = self.evidence(target, PATIENT if tolerance else 1)
+        return Estimate(logs[0], errors[0], METHOD, bool(sound[0]))
+
+    def worth(self, size: int) -> tuple[Floats, Floats]:
+        """Weighted draws from a lone model, once estimated, that are worth about so many."""
         pairs, w, _, ww, *_ = self._sums[:, 0]
-        wanted = min(4 * size * pairs * ww / w**2, max(4 * size, self._budget))
-        ((points, weights),) = self.sample(np.array([int(wanted)]))
-        places = (self._rng.random() + self._rng.permutation(size)) / size
-        return points[weights.cumsum().searchsorted(places).clip(max=len(points) - 1)]
+        wanted = min(size * pairs * ww / w**2, max(size, self._budget))
+        return next(self.sample(np.array([int(wanted)])))
 
     def _each(self, chunks: Ints) -> Iterator[tuple[Ints, Draws]]:
         """So many chunks of draws for each model, from its own proposal."""

@@ -48,7 +48,10 @@ class Likelihood(ABC):
 
     def information(self, eta: Floats) -> Floats:
         """Each row's Fisher information about its predictor."""
-        return self.variance(eta)
+        return np.exp(self.log_information(eta))
+
+    @abstractmethod
+    def log_information(self, eta: Floats) -> Floats: ...
 
     @abstractmethod
     def constant(self, y: Floats) -> Floats:
@@ -114,6 +117,11 @@ class Binomial(Likelihood):
         failure = self.probability(-self.shifted(eta))
         return special.betainc(np.maximum(self.trials - y, 1), y + 1, failure) ** (y < self.trials)
 
+    @property
+    def log_trials(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.trials)
+
     def centre(self) -> float:
         return 0.0 if self.offset is None else float(np.average(self.offset, weights=self.trials))
 
@@ -126,6 +134,10 @@ class Logit(Binomial):
     probability = staticmethod(special.expit)
     log_probability = staticmethod(special.log_expit)
     quantile = staticmethod(special.logit)
+
+    def log_information(self, eta: Floats) -> Floats:
+        low = -abs(self.shifted(eta))
+        return self.log_trials + low - 2 * np.log(1 + np.exp(low))
 
     def total(self, y: Floats, eta: Floats) -> Floats:
         return self._total(y, self.shifted(eta))[0]
@@ -158,9 +170,9 @@ class Probit(Binomial):
     log_probability = staticmethod(special.log_ndtr)
     quantile = staticmethod(special.ndtri)
 
-    def information(self, eta: Floats) -> Floats:
+    def log_information(self, eta: Floats) -> Floats:
         eta = self.shifted(eta)
-        return self.trials * np.exp(-(eta**2) - 2 * LOG_ROOT_TAU - np.add(*self._logs(eta)))
+        return self.log_trials - eta**2 - 2 * LOG_ROOT_TAU - np.add(*self._logs(eta))
 
     def total(self, y: Floats, eta: Floats) -> Floats:
         up, down = self._logs(self.shifted(eta))
@@ -193,6 +205,9 @@ class Log(Likelihood):
         return np.exp(np.minimum(self.shifted(eta), HIGHEST))
 
     variance = mean
+
+    def log_information(self, eta: Floats) -> Floats:
+        return self.shifted(eta)
 
     def constant(self, y: Floats) -> Floats:
         return -special.gammaln(y + 1)

@@ -3,11 +3,15 @@
 import copy
 import math
 from collections.abc import Sequence
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
+from oneprior.families.linear.family import Linear
 from oneprior.numerics import Floats
+from oneprior.priors import GPrior
+from oneprior.rules import JEFFREYS
 from oneprior.search.base import Weighed, chosen, share
 from oneprior.search.chains import run_chains, standard_error
 from oneprior.search.glm.draws import Pooled, draw
@@ -25,7 +29,7 @@ MOST_STEPS = 2**10  # of a crowd, at that tolerance
 class Sampling(Sampled):
     collinear = 0
 
-    def __init__(self, space: Space, scorer: Scorer, plan: Plan) -> None:
+    def __init__(self, space: Space, scorer: Scorer, columns: Linear, plan: Plan) -> None:
         self.space, self.model_prior, self._scorer = space, plan.model_prior, scorer
         self._threads, tolerance = plan.threads, plan.tolerance or TOLERANCE
         chains = copy.copy(plan)
@@ -36,7 +40,8 @@ class Sampling(Sampled):
         walkers = Walkers(space, scorer, plan.model_prior)
         walkers.calibrate(24, plan.rng, plan.threads)
         run = run_chains(walkers, chains, first=first, most=int(most), warm_up=1 / 3)
-        super().__init__(space.terms, run, null=space.kept, prior=self._prior_mass, top=plan.top)
+        prior = partial(self._prior_mass, int(plan.rng.integers(2**63)), columns)
+        super().__init__(space.terms, run, null=space.kept, prior=prior, top=plan.top)
         self.models *= WALKERS
 
         visited = self.visited
@@ -106,8 +111,28 @@ class Sampling(Sampled):
             f"those the largest error is {self._worst:.2g}{verdict}"
         )
 
-    def _prior_mass(self) -> PriorMass:
-        inclusion = self.model_prior.inclusion
-        masses = np.log([[inclusion, 1 - inclusion]] * len(self.terms))
-        masses[self.space.term_levels == 0] = 0, -np.inf
-        return PriorMass(masses, np.zeros(len(self.terms)), 0.0)
+    @cached_property
+    def largest(self) -> list[str]:
+        """All the terms, or else as many as fit when the most probable are taken first."""
+        space, scorer = self.space, self._scorer
+        if space.edges[-1] <= space.largest:
+            return list(self.terms)
+        inside, tall = space.term_levels == 0, space.edges[-1] < len(scorer.problem.y)
+        for term in np.argsort(np.diff(self.masses)[:, 0], kind="stable"):
+            needed = space.pairs[space.pairs[:, 0] == space.term_levels[term], 1]
+            wider = inside | np.isin(space.term_levels, [space.term_levels[term], *needed])
+            if wider @ scorer.widths <= space.largest and not (
+                tall and scorer.screen(wider[None])[0] == -np.inf
+            ):
+                inside = wider
+        return chosen(self.terms, inside)
+
+    def _prior_mass(self, seed: int, columns: Linear) -> PriorMass:
+        from oneprior.search.census import prior_mass  # loads Numba
+
+        space, subsets = self.space, None
+        if space.largest < space.edges[-1] <= columns.n:
+            # Which subsets are collinear is the same for a linear regression of any response.
+            ordered = columns.keeping([*space.kept, *space.free])
+            subsets = ordered.subsets(GPrior(1), np.arange(columns.n), JEFFREYS)
+        return prior_mass(space, self.model_prior, seed, subsets)

@@ -39,7 +39,7 @@ class Walkers:
         places = {term: place for place, term in enumerate(space.terms)}
         self._free = np.array([places[term] for term in space.free])
         self._log_priors = model_prior.log_probabilities(len(space.free))
-        self._margins = np.array(space.margins, dtype=np.int64).reshape(-1, 2).T - 1
+        self._margins = space.pairs.T - 1
         # A term's last column stands for it in the choice of swaps.
         columns = scorer.problem.pool.x[scorer.widths.cumsum()[self._free]]
         columns = columns - columns.mean(axis=1, keepdims=True)
