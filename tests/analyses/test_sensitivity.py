@@ -60,6 +60,11 @@ def test_a_regression(prior, doubled):
         assert table.loc[setting].to_dict() == pytest.approx(by_hand.to_dict())
 
 
+def test_more_terms_than_rows_take_sparse_model_priors():
+    found = op.sensitivity(op.regression("y ~ .", simulated(5, 21)), factors=[])
+    assert found.table.loc["model prior"].index.tolist() == ["0.05", "0.2"]
+
+
 def test_restrictions_are_derived_afresh_from_the_wider_prior():
     found = op.sensitivity(result("coin"), factors=[4])
     a, b = 0.25 + 17, 0.25 + 3

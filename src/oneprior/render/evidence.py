@@ -16,6 +16,7 @@ from oneprior.analyses.sensitivity.gauges import BayesFactors, Suggestion
 from oneprior.analyses.sensitivity.result import factor_text
 from oneprior.analyses.sensitivity.variations import SCALE
 from oneprior.analyses.sequential import Sequential
+from oneprior.analyses.terms import TermComparison
 from oneprior.render import style
 from oneprior.render.style import (
     BLUE,
@@ -32,6 +33,7 @@ from oneprior.render.style import (
 )
 
 LISTED = 20  # models
+WRITTEN = 56  # characters in a model's name
 STATED = {"marker": "o", "color": INK, "linestyle": "", "label": "stated", "zorder": 4}
 
 
@@ -48,11 +50,19 @@ def evidence(result: Any, ax: Axes) -> Size:
     else:
         logs = pd.Series({e.model: e.log_bayes_factor for e in result._ranking(LISTED)})
         heading = "The best models" if len(logs) == LISTED else "Models"
+        if isinstance(result, TermComparison) and logs.index.str.len().max() > WRITTEN:
+            logs.index = [_change(result.best, m.terms) for m in result._search.ranking(LISTED)]
     ax.hlines(range(len(logs)), 0, logs, color=BLUE, linewidth=1)
     ax.plot(logs, range(len(logs)), "o", color=BLUE)
     style.bayes_factor_axis(ax, "x", f"Bayes factor against {against}")
     style.title(ax, heading)
-    return style.rows(ax, logs.index, longest=56)
+    return style.rows(ax, logs.index, longest=WRITTEN)
+
+
+def _change(best: list[str], terms: list[str]) -> str:
+    """A model as it differs from the best, since long names would look alike when cut."""
+    added = [f"+ {term}" for term in terms if term not in best]
+    return " ".join(["best", *added, *(f"− {term}" for term in best if term not in terms)])
 
 
 def sequential(result: Sequential, ax: Axes) -> Size:

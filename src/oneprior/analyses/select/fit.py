@@ -98,7 +98,9 @@ def select(
     else:
         posterior = supplied(problem, draws, refit)
     inward = problem.projector.inward(posterior.draws)
-    validation = Validation(problem.projector, inward, posterior.refit, method, folds, random)
+    validation = Validation(
+        problem.projector, inward, posterior.refit, method, folds, random, thrifty=posterior.costly
+    )
     return Selection(problem, posterior, validation, max_size, validate_search)
 
 

@@ -33,6 +33,7 @@ class Reference(NamedTuple):
     refit: Refit | None
     description: str
     reliable: bool = True
+    costly: bool = False  # to refit
 
 
 def supplied(
@@ -65,7 +66,9 @@ def fitted(problem: Problem, kind: str, prior: Prior | None, rng: np.random.Gene
     if kind == "average" or (kind == "auto" and 2 * len(problem.design.columns) > problem.design.n):
         draws, reliable = _average(problem, prior, rng, np.arange(problem.design.n))
         text = f"{DRAWS:,} draws averaged over all sets of columns, with the prior {prior!r}"
-        return Reference(draws, lambda rows: _average(problem, prior, rng, rows)[0], text, reliable)
+        return Reference(
+            draws, lambda rows: _average(problem, prior, rng, rows)[0], text, reliable, costly=True
+        )
     draw = partial(_full, problem, prior, rng)
     draws = draw(np.arange(problem.design.n))
     return Reference(draws, draw, f"{DRAWS:,} draws of the full model, with the prior {prior!r}")

@@ -34,7 +34,8 @@ class Validation:
 
     Importance sampling holds out `groups` sets of rows. `pareto_k` is its diagnostic for each
     row, `refitted` counts the rows that went to `refits` folds instead, and `doubtful` those that
-    should have gone there but could not.
+    should have gone there but could not. If `thrifty`, each refit holds out as many rows as one
+    of `folds` equal parts would.
     """
 
     def __init__(
@@ -45,6 +46,8 @@ class Validation:
         method: str,
         folds: int,
         rng: np.random.Generator,
+        *,
+        thrifty: bool = False,
     ) -> None:
         self._projector, n = projector, projector.n
         self._folds: list[Folds] = []
@@ -58,7 +61,8 @@ class Validation:
             self._reweight(draws, np.arange(n) if singly else rng.permutation(n), refit is None)
         failed = np.flatnonzero(~(self.pareto_k <= self.limit))
         if refit is not None and len(failed):
-            self.refits, self.refitted = min(folds, len(failed)), len(failed)
+            wanted = math.ceil(folds * len(failed) / n) if thrifty else folds
+            self.refits, self.refitted = min(wanted, len(failed)), len(failed)
             for held in np.array_split(rng.permutation(failed), self.refits):
                 fresh = projector.inward(refit(np.setdiff1d(np.arange(n), held)))
                 self._folds.append(Folds.single(fresh.thinned(enough(n, len(fresh.sigma))), held))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oneprior.analyses.compare_rules import RuleComparison, labelled
+from oneprior.analyses.regression import Regression
 from oneprior.analyses.select import Selection
 from oneprior.analyses.sensitivity.widening import widened
 from oneprior.analyses.terms import TermComparison
@@ -20,7 +21,6 @@ from oneprior.rules import NAMED, Rule, as_rule
 from oneprior.search.model_priors import ModelPrior
 
 SCALE, RULE, MODEL_PRIOR = "scale", "rule", "model prior"
-MODEL_PRIORS: list[str | float] = ["uniform", "beta-binomial", 0.2]
 
 
 class Variation(NamedTuple):
@@ -39,10 +39,18 @@ def variations(result: Any, factors: Sequence[float]) -> Iterator[Variation]:
     yield from _other_rules(result)
     arguments = result.call.arguments
     if isinstance(result, TermComparison) and "model_prior" in arguments:
-        for choice in MODEL_PRIORS:
+        for choice in _model_priors(result):
             if (law := ModelPrior.named(choice)) != ModelPrior.named(arguments["model_prior"]):
                 run = partial(result.call.again, model_prior=choice)
                 yield Variation(MODEL_PRIOR, str(choice), str(law), run)
+
+
+def _model_priors(result: TermComparison) -> list[str | float]:
+    terms = len(result.inclusion)
+    if isinstance(result, Regression) and terms > max(result.n, 20):
+        # Under the usual ones, nearly every admissible model would have as many terms as rows.
+        return ["beta-binomial", *(float(f"{size / terms:.1g}") for size in (1, 5))]
+    return ["uniform", "beta-binomial", 0.2]
 
 
 def _rescaled(result: Any, factor: float) -> tuple[str, Callable[[], Any]] | None:
