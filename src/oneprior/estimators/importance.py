@@ -93,7 +93,7 @@ class Sampler:
         pairs = 2 ** math.ceil(math.log2(max(size / (2 * REPLICATES), 1)))
         step, all_logs = max(BLOCK // (2 * REPLICATES * dim), 1), [logs]
         for start in range(logs.shape[1] // 2, pairs, step):
-            cells = _sobol(dim + 1, pairs)[start : start + step] ^ self._shifts
+            cells = sobol(dim + 1, pairs)[start : start + step] ^ self._shifts
             x, new = self._weigh((cells.reshape(-1, dim + 1) + 0.5) / 2**52)
             all_logs.append(new.reshape(REPLICATES, -1))
             if points.shape[1] * REPLICATES < min(KEPT, 2 * BLOCK // dim):
@@ -141,7 +141,7 @@ def _central(target: Target, x: Floats) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=8)
-def _sobol(dim: int, count: int) -> Ints:
+def sobol(dim: int, count: int) -> Ints:
     """As 52-bit integers. A scramble that is the same for every replicate leaves them unbiased."""
     from scipy.stats import qmc
 

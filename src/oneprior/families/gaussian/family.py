@@ -14,7 +14,7 @@ from oneprior.families.gaussian.kernel import RULES, Wisharts
 from oneprior.families.gaussian.scatter import Scatter, read_rows
 from oneprior.families.markov.derived import Derived, Factored
 from oneprior.families.markov.family import Markov, Stated, Unsized
-from oneprior.families.markov.kernel import Values
+from oneprior.families.markov.integrand import Values
 from oneprior.families.markov.predictive import Predictive, Source
 from oneprior.families.markov.structure import Structure
 from oneprior.numerics import Floats

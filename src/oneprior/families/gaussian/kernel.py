@@ -1,23 +1,22 @@
 """Inverse Wishart laws for a Gaussian's blocks, and what each rule makes of them."""
 
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import gammaln
 
 from oneprior.errors import OnePriorError, listing
-from oneprior.families.gaussian.completion import Regressions, Vertex, log_diagonal, regressions
-from oneprior.families.gaussian.projection import Projection
+from oneprior.families.gaussian.projection import OnConcentrations, OnVariances
 from oneprior.families.gaussian.scatter import Scatter
-from oneprior.families.markov.kernel import Integrand, Kernel, Values
+from oneprior.families.gaussian.vertices import EMPTY, Vertex, orthogonal, unordered
+from oneprior.families.markov.integrand import Integrand, Step, Values
+from oneprior.families.markov.kernel import Kernel
 from oneprior.families.markov.structure import Block, Structure, Variables
 from oneprior.numerics import Floats
-from oneprior.numerics.scores import log_gamma_at
-from oneprior.numerics.triangles import triangle
 from oneprior.priors.normal_wishart import MatrixNormalInverseWishart, NormalInverseWishart
 from oneprior.priors.positive import InverseGamma
 from oneprior.priors.wishart import InverseWishart, block
@@ -63,10 +62,10 @@ class Wisharts(Kernel):
         )
 
     def draw(self, size: int, rng: np.random.Generator) -> Values:
-        count, shapes = len(self.scale), self._shapes
-        normals = rng.standard_normal((size, self.dim - count))
-        log_gammas = np.log(rng.gamma(shapes, size=(size, count)) + 1e-300)
-        return self._with_mean(regressions(self.vertices, self._scale, normals, log_gammas)[0], rng)
+        root = np.empty((size, 0, 0))
+        for vertex in self.vertices:
+            root = vertex.grow(root, *vertex.draw(size, rng))
+        return self._with_mean({"root": root}, rng)
 
     def after(self, statistics: Scatter) -> "Wisharts":
         n = statistics.n
@@ -108,22 +107,19 @@ class Wisharts(Kernel):
         )
 
     def tilted(self) -> Integrand:
-        size, shapes, place = len(self.scale), self._shapes, self.structure.order.index
-        constant = gammaln(shapes).sum() + (self.dim - size) / 2 * math.log(math.tau)
+        order, size = self.structure.order, len(self.scale)
+        tilts = [(len(b.members), [*map(order.index, b.parents)]) for b in self.tilts]
 
-        def log_density(scores: Floats) -> Floats:
-            log_gammas, slopes = log_gamma_at(scores[:, :size], shapes)
-            logs = (shapes * log_gammas - np.exp(log_gammas) + slopes).sum(1) - constant
-            root = self.regressions(scores)[0].root
-            for members, parents, _ in self.tilts:
-                sides = triangle(root[:, list(map(place, parents))].swapaxes(1, 2))
-                logs += len(members) * log_diagonal(sides).sum(1)
-            return logs - (scores[:, size:] ** 2).sum(1) / 2
+        def advance(vertex: Vertex, state: Values, scores: Floats) -> tuple[Values, Floats]:
+            *regression, logs = vertex.at(scores)
+            root = vertex.grow(state["root"], *regression)
+            for power, parents in tilts:
+                if max(parents) == vertex.place:
+                    logs += power * orthogonal(root[:, parents])[1]
+            return {"root": root}, logs + vertex.log_density(*regression)
 
-        def values(scores: Floats, rng: np.random.Generator) -> Values:
-            return self._with_mean(self.regressions(scores)[0], rng)
-
-        return Integrand(self.dim, log_density, values, cost=size**3 + 1000 * len(self.tilts))
+        steps = [Step(vertex.dim, functools.partial(advance, vertex)) for vertex in self.vertices]
+        return Integrand(steps, {"root": EMPTY}, self._with_mean, cost=(300 + size**2) * size)
 
     def derive(self, structure: Structure, rule: Rule, submodel: Independent | Graph) -> "Wisharts":
         (df,), size = self.dfs, len(self.scale)
@@ -154,7 +150,8 @@ class Wisharts(Kernel):
         return replace(self, structure=structure, dfs=tuple(dfs))
 
     def projected(self, marginals: "Wisharts", statistics: Scatter, rule: Rule) -> Integrand:
-        return Projection(self, marginals, statistics, rule == CONCENTRATIONS).integrand()
+        kind = OnConcentrations if rule == CONCENTRATIONS else OnVariances
+        return kind(self, marginals, statistics).integrand()
 
     def project(
         self, marginals: "Wisharts", rule: Rule, size: int, rng: np.random.Generator
@@ -166,48 +163,18 @@ class Wisharts(Kernel):
             }
         return values | {"covariance": marginals._image(values["covariance"])}
 
-    # One variable at a time, in the order of the blocks
-
-    @cached_property
+    @functools.cached_property
     def vertices(self) -> list[Vertex]:
-        found: list[Vertex] = []
-        place = self.structure.order.index
+        """The law of one variable at a time, in the order of the blocks."""
+        order, found = self.structure.order, []
+        scale = block(self.scale, order)
         for (members, parents, others), df in self._each():
             for k in range(len(members)):
-                given = [*map(place, parents + members[:k])]
-                found.append(Vertex(given, [*map(place, others)], df - len(members) + k + 1))
+                given, rest = (
+                    [*map(order.index, side)] for side in (parents + members[:k], others)
+                )
+                found.append(Vertex(scale, given, rest, df - len(members) + k + 1))
         return found
-
-    @property
-    def dim(self) -> int:
-        return sum(len(vertex.parents) + 1 for vertex in self.vertices)
-
-    def regressions(self, scores: Floats) -> tuple[Regressions, Floats]:
-        """From the first coordinates, nearly standard under this law; and the log Jacobian."""
-        size = len(self.scale)
-        log_gammas, slopes = log_gamma_at(scores[:, :size], self._shapes)
-        found, volume = regressions(self.vertices, self._scale, scores[:, size:], log_gammas)
-        return found, volume + slopes.sum(1)
-
-    def unordered(self, mean: Floats, root: Floats) -> Values:
-        """The parameters, with the variables back in the caller's order."""
-        back = np.argsort(self.structure.order)
-        return {"mean": mean[:, back], "covariance": root[:, back] @ root[:, back].swapaxes(1, 2)}
-
-    @property
-    def _shapes(self) -> Floats:
-        return np.array([vertex.df / 2 for vertex in self.vertices])
-
-    @property
-    def _scale(self) -> Floats:
-        return block(self.scale, self.structure.order)
-
-    def _with_mean(self, found: Regressions, rng: np.random.Generator) -> Values:
-        root = found.root
-        gap = np.einsum("nij,nj->ni", root, rng.standard_normal(root.shape[:2]))
-        return self.unordered(self.centre[self.structure.order] + gap / self.weight**0.5, root)
-
-    # One block at a time
 
     def mean_covariance(self) -> Floats:
         """The mean of Σ: infinite where a variable's tails are too heavy."""
@@ -221,6 +188,11 @@ class Wisharts(Kernel):
                 mean, members, parents, slopes, residual * (1 + leverage) / (df - len(members) - 1)
             )
         return mean
+
+    def _with_mean(self, state: Values, rng: np.random.Generator) -> Values:
+        root, order = state["root"], self.structure.order
+        gap = np.einsum("nij,nj->ni", root, rng.standard_normal(root.shape[:2]))
+        return unordered(order, self.centre[order] + gap / math.sqrt(self.weight), root)
 
     def _each(self) -> Iterator[tuple[Block, float]]:
         return zip(self.structure, self.dfs, strict=True)

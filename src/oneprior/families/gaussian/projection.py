@@ -1,19 +1,28 @@
-"""The evidence of a projected inverse Wishart prior, as an integral over the full covariance."""
+"""The evidence of a projected inverse Wishart prior, as an integral over the full covariance.
 
+The coordinates are the image's regressions, which many data pin down, and then what the image
+leaves out. An unknown mean keeps its law given the full covariance, and is integrated exactly.
+"""
+
+import functools
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oneprior.families.gaussian.completion import (
-    Regressions,
-    complete,
+from oneprior.families.gaussian.scatter import Scatter
+from oneprior.families.gaussian.vertices import (
+    EMPTY,
+    Vertex,
+    grown,
+    grown_inverse,
     inverse,
     log_diagonal,
-    trace,
+    orthogonal,
+    times,
+    unordered,
 )
-from oneprior.families.gaussian.scatter import Scatter
-from oneprior.families.markov.kernel import Integrand, Values
+from oneprior.families.markov.integrand import Integrand, Step, Values
 from oneprior.numerics import Floats
 from oneprior.numerics.triangles import triangle
 from oneprior.priors.wishart import block, log_normaliser
@@ -23,77 +32,152 @@ if TYPE_CHECKING:
 
 
 class Projection:
-    """An unknown mean keeps its law given the full covariance, and is integrated out exactly."""
+    """The state has roots of the `full` covariance and of its `image`."""
 
-    def __init__(
-        self, full: "Wisharts", marginals: "Wisharts", data: Scatter, concentrations: bool
-    ) -> None:
-        order = marginals.structure.order
-        self.near = marginals.after(data)
+    def __init__(self, full: "Wisharts", marginals: "Wisharts", data: Scatter) -> None:
+        self.order = order = marginals.structure.order
+        self.marginals, self.vertices = marginals, marginals.after(data).vertices
         self.df, self.scale = full.dfs[0], block(full.scale, order)
         self.weight, self.centre = full.weight, full.centre[order]
         self.n, self.gap = data.n, data.mean[order] - self.centre
-        known = self.weight == math.inf
-        self.products = block(data.about(full.centre) if known else data.products, order)
-        self.marginal_root = np.linalg.cholesky(block(marginals.scale, order))
-        self.lift = self._from_concentrations if concentrations else self._from_variances
+        self.free = self.weight < math.inf
+        self.products = block(data.products if self.free else data.about(full.centre), order)
+
+    def _integrand(self, steps: list[Step], start: Values) -> Integrand:
+        size = len(self.order)
+        return Integrand(steps, start, self._values, (300 + 100 * size + 4 * size**2) * size)
+
+    def _observe(
+        self, vertex: Vertex, state: Values, scores: Floats
+    ) -> tuple[Values, tuple[Floats, Floats], Floats]:
+        """The image's next regression, and its likelihood times its Jacobian."""
+        slopes, log_variance, logs = vertex.at(scores)
+        weights = np.column_stack([-slopes, np.ones(len(slopes))])
+        squares = (weights @ block(self.products, [*vertex.parents, vertex.place]) * weights).sum(1)
+        logs -= (self.n * math.log(math.tau) + (self.n - self.free) * log_variance) / 2
+        logs -= squares * np.exp(-log_variance) / 2
+        image = vertex.grow(state["image"], slopes, log_variance)
+        return state | {"image": image}, (slopes, log_variance), logs
+
+    def _weigh_mean(self, v: int, state: Values, logs: Floats) -> tuple[Values, Floats]:
+        """`mean` is the inverse root of the sample mean's covariance."""
+        full, image = (np.einsum("nij,nj->ni", state[k], state[k][:, v]) for k in ("full", "image"))
+        across = full / self.weight + image / self.n
+        row = np.einsum("nij,nj->ni", state["mean"], across[:, :v])
+        least = state["full"][:, v, v] ** 2 / self.weight + state["image"][:, v, v] ** 2 / self.n
+        corner = np.sqrt(np.maximum(across[:, v] - (row**2).sum(1), least))
+        whitening = grown_inverse(state["mean"], row, corner)
+        distance = (whitening[:, v] @ self.gap[: v + 1]) ** 2 + math.log(self.n)
+        return state | {"mean": whitening}, logs - np.log(corner) - distance / 2
+
+    def _values(self, state: Values, rng: np.random.Generator) -> Values:
+        root, image = state["full"], state["image"]
+        mean = np.zeros((*root.shape[:2], 1))
+        if self.free:  # a draw from the prior, moved by the miss of the sample mean that it gives
+            mean = root @ rng.standard_normal(mean.shape) / math.sqrt(self.weight)
+            sample = mean + image @ rng.standard_normal(mean.shape) / math.sqrt(self.n)
+            gain = (state["mean"] @ root).swapaxes(1, 2) @ state["mean"]
+            mean += root @ gain @ (self.gap[:, None] - sample) / self.weight
+        return unordered(self.order, self.centre + mean[..., 0], image)
+
+
+class OnVariances(Projection):
+    """The KL projection. Each step adds a variable to both roots, and to the full `inverse`."""
 
     def integrand(self) -> Integrand:
+        steps = [Step(x.place + 1, functools.partial(self._advance, x)) for x in self.vertices]
+        return self._integrand(steps, dict.fromkeys(["full", "inverse", "image", "mean"], EMPTY))
+
+    def _advance(self, vertex: Vertex, state: Values, scores: Floats) -> tuple[Values, Floats]:
+        state, regression, logs = self._observe(vertex, state, scores)
+        state, density = self._lift(vertex.place, state, *regression, scores[:, vertex.dim :])
+        logs += density
+        return self._weigh_mean(vertex.place, state, logs) if self.free else (state, logs)
+
+    def _lift(
+        self, v: int, state: Values, slopes: Floats, log_variance: Floats, scores: Floats
+    ) -> tuple[Values, Floats]:
+        """The full covariance's next row, and the prior's density in these coordinates.
+
+        The scores give the coefficients of the other variables, in units of the full model's
+        residual. The prior makes those normal whatever the earlier rows are.
+        """
+        (parents, others), law = (self.vertices[v].parents, self.vertices[v].others), self._laws[v]
+        centre, spread = self._extras[v]
+        extra = times(centre + scores @ spread.T, state["full"][:, others])
+        basis = orthogonal(state["full"][:, parents])[0]
+        extra -= times(np.einsum("nij,nj->ni", basis, extra), basis)
+        share = np.log1p((extra**2).sum(1))
+        corner = np.exp((log_variance - share) / 2)
+        row = times(slopes, state["full"][:, parents]) + corner[:, None] * extra
+        logs = law.log_density(times(row, state["inverse"]), log_variance - share)
+        logs += len(others) * np.log(corner) - share + np.log(np.diag(spread)).sum()
+        whitening = grown_inverse(state["inverse"], row, corner)
+        return state | {"full": grown(state["full"], row, corner), "inverse": whitening}, logs
+
+    @functools.cached_property
+    def _laws(self) -> list[Vertex]:
         size = len(self.scale)
-        cost = 150 * size**2 + 8 * size**3 + 1000 * size
-        return Integrand(size * (size + 1) // 2, self._log_density, self._values, cost)
+        return [Vertex(self.scale, [*range(v)], [], self.df - size + 1 + v) for v in range(size)]
 
-    def _log_density(self, scores: Floats) -> Floats:
-        image, root, logs = self._lifted(scores)
-        size, known = len(self.scale), self.weight == math.inf
-        logs -= (self.n * size * math.log(math.tau) + trace(image.whitening, self.products)) / 2
-        logs -= (self.n - (not known)) * image.log_variances.sum(1) / 2
-        if known:
-            return logs
-        whitening = self._whiten_mean(root, image.root)
-        distance = ((whitening @ self.gap) ** 2).sum(1)
-        return logs + log_diagonal(whitening).sum(1) - (distance + size * math.log(self.n)) / 2
+    @functools.cached_property
+    def _extras(self) -> list[tuple[Floats, Floats]]:
+        found = []
+        for law, vertex in zip(self._laws, self.vertices, strict=True):
+            whitening = law.whitening[:, vertex.others]
+            ratio = law.factor[-1, :-1] @ whitening / law.factor[-1, -1]
+            covariance = whitening.T @ whitening + np.outer(ratio, ratio) / 2
+            found.append((ratio * math.sqrt(2 * law.shape), np.linalg.cholesky(covariance)))
+        return found
 
-    def _values(self, scores: Floats, rng: np.random.Generator) -> Values:
-        image, root, _ = self._lifted(scores)
-        noise, small = rng.standard_normal((2, *root.shape[:2], 1)), image.root
-        mean = root @ noise[0] / math.sqrt(self.weight)
-        if self.weight < math.inf:  # move each draw by the miss of the sample mean that it gives
-            whitening = self._whiten_mean(root, small)
-            miss = self.gap[:, None] - mean - small @ noise[1] / math.sqrt(self.n)
-            gain = (whitening @ root).swapaxes(1, 2) @ whitening
-            mean += root @ gain @ miss / self.weight
-        return self.near.unordered(self.centre + mean[..., 0], small)
 
-    def _whiten_mean(self, root: Floats, small: Floats) -> Floats:
-        """The inverse root of the sample mean's covariance."""
-        both = np.concatenate([root / math.sqrt(self.weight), small / math.sqrt(self.n)], axis=2)
-        return inverse(triangle(both.swapaxes(1, 2)).swapaxes(1, 2))
+class OnConcentrations(Projection):
+    """The concentration matrix is WᵀRW, where WᵀW is the image's and R has identity blocks.
 
-    def _lifted(self, scores: Floats) -> tuple[Regressions, Floats, Floats]:
-        """The image, a root of the full covariance, and the prior's log density in the scores."""
-        image, volume = self.near.regressions(scores)
-        root, logs = self.lift(image, scores[:, self.near.dim :])
-        return image, root, logs + volume - log_normaliser(self.df, self.scale)
+    The image comes first, under its marginal laws. One last step brings in R and takes those out.
+    """
 
-    def _from_variances(self, image: Regressions, scores: Floats) -> tuple[Floats, Any]:
-        size = len(self.scale)
-        shapes = (self.df - size + 1 + np.arange(size)) / 2
-        root, volume = complete(self.near.vertices, image, scores, self.scale, shapes)
-        volume -= (self.df + size + 1) * log_diagonal(root).sum(1)
-        return root, volume - trace(inverse(root), self.scale) / 2
+    def integrand(self) -> Integrand:
+        steps = [Step(x.dim, functools.partial(self._advance, x)) for x in self.vertices]
+        steps.append(Step(sum(len(x.others) for x in self.vertices), self._join))
+        return self._integrand(steps, {"image": EMPTY, "mean": EMPTY, "spent": np.zeros(())})
 
-    def _from_concentrations(self, image: Regressions, scores: Floats) -> tuple[Floats, Any]:
-        """The concentration matrix is WᵀRW, where WᵀW has its diagonal blocks."""
-        size, vertices = len(self.scale), self.near.vertices
-        typical = self.marginal_root.T @ np.linalg.solve(self.scale, self.marginal_root)
-        white, shapes = Regressions(*map(np.zeros_like, image)), (self.df - 1 - np.arange(size)) / 2
-        between, volume = complete(vertices, white, scores, typical, shapes)
-        for parents, _, _ in vertices:
-            volume += image.log_variances[:, parents].sum(1)
-        lengths = np.array([len(b.members) for b in self.near.structure for _ in b.members])
-        volume -= image.log_variances @ (self.df + 1 + lengths) / 2
-        volume += (self.df - size - 1) * log_diagonal(between).sum(1)
-        whitening = between.swapaxes(1, 2) @ image.whitening
-        root = image.root @ inverse(between).swapaxes(1, 2)
-        return root, volume - trace(whitening, self.scale) / 2
+    def _advance(self, vertex: Vertex, state: Values, scores: Floats) -> tuple[Values, Floats]:
+        state, regression, logs = self._observe(vertex, state, scores)
+        density = self.marginals.vertices[vertex.place].log_density(*regression)
+        return state | {"spent": state["spent"] + density}, logs + density
+
+    def _join(self, state: Values, scores: Floats) -> tuple[Values, Floats]:
+        size, image = len(self.scale), state["image"]
+        between, logs = self._between(scores)
+        log_variances = 2 * log_diagonal(image)
+        lengths = np.array([len(b.members) for b in self.marginals.structure for _ in b.members])
+        logs += sum(log_variances[:, vertex.parents].sum(1) for vertex in self.vertices)
+        logs -= log_variances @ (self.df + 1 + lengths) / 2 + state["spent"]
+        logs += (self.df - size - 1) * log_diagonal(between).sum(1)
+        whitening = between.swapaxes(1, 2) @ inverse(image)
+        logs -= np.einsum("nij,nij->n", whitening @ self.scale, whitening) / 2
+        full = triangle(inverse(between) @ image.swapaxes(1, 2)).swapaxes(1, 2)
+        state, logs = state | {"full": full}, logs - log_normaliser(self.df, self.scale)
+        for v in range(size * self.free):
+            state, logs = self._weigh_mean(v, state, logs)
+        return state, logs
+
+    def _between(self, scores: Floats) -> tuple[Floats, Floats]:
+        """The root of R, and the log Jacobian."""
+        factor = np.linalg.cholesky(block(self.marginals.scale, self.order))
+        typical = factor.T @ np.linalg.solve(self.scale, factor)
+        root, logs = np.empty((len(scores), 0, 0)), np.zeros(len(scores))
+        for v, vertex in enumerate(self.vertices):
+            earlier, count = vertex.parents + vertex.others, len(vertex.others)
+            last, width = (
+                np.linalg.cholesky(block(typical, [*earlier, v]))[-1],
+                (self.df - v) ** -0.5,
+            )
+            ratios = last[v - count : v] / last[v] + width * scores[:, :count]
+            basis, volume = orthogonal(root[:, earlier])
+            corner = (1 + (ratios**2).sum(1)) ** -0.5
+            root = grown(root, times(ratios * corner[:, None], basis[:, v - count :]), corner)
+            logs += volume + (count + 2) * np.log(corner) + count * math.log(width)
+            scores = scores[:, count:]
+        return root, logs

@@ -14,7 +14,8 @@ import numpy as np
 from oneprior.effort import Effort
 from oneprior.errors import OnePriorError
 from oneprior.estimate import Estimate
-from oneprior.families.markov.kernel import Integrand, Kernel, Values
+from oneprior.families.markov.integrand import Integrand, Values
+from oneprior.families.markov.kernel import Kernel
 from oneprior.priors import Product
 from oneprior.priors.law import Distribution
 from oneprior.rules import Rule

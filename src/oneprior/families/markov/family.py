@@ -12,7 +12,8 @@ from oneprior.errors import OnePriorError
 from oneprior.estimate import Estimate
 from oneprior.families.base import Family
 from oneprior.families.markov.derived import Derived, Factored, Origin, Projected, named, shifted
-from oneprior.families.markov.kernel import Kernel, Values
+from oneprior.families.markov.integrand import Values
+from oneprior.families.markov.kernel import Kernel
 from oneprior.families.markov.predictive import Fixed, Source
 from oneprior.families.markov.structure import Structure, structure_of
 from oneprior.priors import Mixture, Point, Prior, Product

@@ -1,50 +1,14 @@
 """The mathematics that a family supplies, from which its derived priors are built."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from oneprior.effort import Effort
-from oneprior.estimate import Estimate
+from oneprior.families.markov.integrand import Integrand, Values
 from oneprior.families.markov.structure import Block, Structure
-from oneprior.numerics import Floats
 from oneprior.rules import Rule
 from oneprior.submodels import Graph, Independent
-
-Values = dict[str, Floats]  # the full family's parameters, with any leading axes
-CELLS = 2**17  # points times coordinates, evaluated at a time
-DRAWS = 2**15
-
-
-class Integrand(NamedTuple):
-    """A function of coordinates that are nearly standard normal, and the parameters there."""
-
-    dim: int
-    log_density: Callable[[Floats], Floats]
-    values: Callable[[Floats, np.random.Generator], Values]
-    cost: float  # nanoseconds for each point
-
-    def integral(self, effort: Effort) -> Estimate:
-        return self._integrate(effort).estimate
-
-    def sample(self) -> tuple[Values, bool]:
-        """Draws of equal weight, the same each time, and whether they can be relied on."""
-        effort = Effort(seed=0)
-        found = self._integrate(effort)
-        points = found.equal(int(np.clip(2**21 // self.dim, 2**11, DRAWS)), effort.rng)
-        return self.values(points, effort.rng), found.estimate.reliable
-
-    def _integrate(self, effort: Effort) -> Any:
-        from oneprior.estimators.integrate import integrate
-        from oneprior.estimators.target import Target
-
-        def logs(points: Floats) -> Floats:
-            parts = np.array_split(points, points.size // CELLS + 1)
-            return np.concatenate([self.log_density(part) for part in parts])
-
-        return integrate(Target(self.dim, logs, np.asarray, cost=self.cost, unimodal=True), effort)
 
 
 class Kernel(ABC):

@@ -12,7 +12,7 @@ from oneprior.effort import Effort
 from oneprior.errors import OnePriorError
 from oneprior.estimate import Estimate
 from oneprior.families.markov.derived import Factored
-from oneprior.families.markov.kernel import DRAWS, Values
+from oneprior.families.markov.integrand import DRAWS, Values
 from oneprior.numerics import Floats
 from oneprior.priors.joint import Joint
 from oneprior.priors.law import Law

@@ -79,6 +79,10 @@ class Structure:
         heirs = [[b for b in passed if block.members[0] in b.parents] for block in self]
         return heirs, [block for block in self if block.parents and block not in passed]
 
+    def completing(self, block: Block) -> Block:
+        """The last block that holds one of this one's parents."""
+        return next(b for b in reversed(self.blocks) if b.members[0] in block.parents)
+
     def edges(self, among: set[int] | None = None) -> set[tuple[int, int]]:
         """The pairs that share a block and its parents."""
         cliques = (

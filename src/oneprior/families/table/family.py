@@ -12,7 +12,7 @@ from oneprior.errors import OnePriorError
 from oneprior.families.base import Family
 from oneprior.families.markov.derived import Factored
 from oneprior.families.markov.family import Markov, Stated, Unsized
-from oneprior.families.markov.kernel import Values
+from oneprior.families.markov.integrand import Values
 from oneprior.families.markov.predictive import Predictive, Source
 from oneprior.families.markov.structure import Structure
 from oneprior.families.table.cells import Counts, Shape, gather, whole_numbers
@@ -77,7 +77,7 @@ class Table(Markov):
         return law if isinstance(law.kernel, Dirichlets) else self.kernel(prior)
 
     def point(self, value: Any) -> Values:
-        theta = np.asarray(numbers("theta", value))
+        theta = np.asarray(numbers("theta", value["theta"] if isinstance(value, dict) else value))
         if not theta.ndim or theta.min() < 0 or abs(theta.sum() - 1) > 1e-9:
             raise OnePriorError(
                 f"theta must be an array of probabilities that add up to 1, not {text(theta)}."

@@ -33,32 +33,28 @@ def simplex(scores: Floats, alpha: Floats) -> tuple[Floats, Floats]:
     return logs, logs.sum((1, 2)) + slopes.sum((1, 2))
 
 
-def fill(scores: Floats, rows: Floats, columns: Floats, alpha: Floats) -> tuple[Floats, Floats]:
-    """Tables with these margins, as [point, slice, row, column], and the log Jacobian.
+def peel(
+    scores: Floats, row: Floats, rest: Floats, columns: Floats, alpha: Floats
+) -> tuple[Floats, Floats]:
+    """Divide the columns' totals between a row and the rest, in each slice of a table.
 
     Each cell in turn is the corner of a 2 × 2 table whose margins are known: the cell, the rest of
-    its row, the rest of its column, and all beyond. Its coordinate sets that table's odds ratio,
-    on the scale that suits Dirichlet(alpha).
+    its row, the rest of its column, and all beyond. Its score sets that table's odds ratio, on the
+    scale that suits Dirichlet(alpha). The cells come as [point, slice, 2, column], with the log
+    Jacobian.
     """
-    slices, height, width = alpha.shape
-    corner, beside = alpha[:, :-1, :-1], _later(alpha)[:, :-1]
-    under = _later(alpha.swapaxes(1, 2)).swapaxes(1, 2)
-    below, beyond = under[:, :, :-1], _later(under)
+    (corner, below), (beside, beyond) = alpha[..., :-1].swapaxes(0, 1), _later(alpha).swapaxes(0, 1)
     up, down = 1 / (1 / corner + 1 / beyond), 1 / (1 / beside + 1 / below)
     odds, slopes = logit_beta_at(scores.reshape(len(scores), *corner.shape), up, down)
     odds += np.log(corner * beyond * down / (beside * below * up))
-    volume = slopes.sum((2, 3))
-    cells, columns = np.empty((len(scores), slices, height, width)), columns.copy()
-    lower = _later(rows, np.logaddexp)
-    for i in range(height - 1):
-        row, others, right = rows[..., i], lower[..., i], _later(columns, np.logaddexp)
-        for j in range(width - 1):
-            four = _two_by_two(row, others, columns[..., j], right[..., j], odds[..., i, j])
-            cells[..., i, j], row, columns[..., j], others = four
-            least = np.minimum.reduce(four)
-            volume += least - np.log(sum(np.exp(least - cell) for cell in four))
-        cells[..., i, -1], columns[..., -1] = row, others
-    cells[..., -1, :] = columns
+    cells, volume = np.empty((len(scores), *alpha.shape)), slopes.sum(2)
+    right = _later(columns, np.logaddexp)
+    for j in range(alpha.shape[2] - 1):
+        four = _two_by_two(row, rest, columns[..., j], right[..., j], odds[..., j])
+        cells[..., 0, j], row, cells[..., 1, j], rest = four
+        least = np.minimum.reduce(four)
+        volume += least - np.log(sum(np.exp(least - cell) for cell in four))
+    cells[..., 0, -1], cells[..., 1, -1] = row, rest
     return cells, volume.sum(1)
 
 

@@ -1,5 +1,6 @@
 """Dirichlet laws for a table's blocks, and what each rule makes of them."""
 
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,10 +10,12 @@ import numpy as np
 from scipy.special import gammaln
 
 from oneprior.errors import OnePriorError, listing
-from oneprior.families.markov.kernel import Integrand, Kernel, Values
+from oneprior.families.markov.integrand import Integrand, Step, Values
+from oneprior.families.markov.kernel import Kernel
 from oneprior.families.markov.structure import Block, Structure
 from oneprior.families.table.cells import Counts, Shape, gather, size, spread
-from oneprior.families.table.filling import fill, log_dirichlet, simplex
+from oneprior.families.table.filling import log_dirichlet, simplex
+from oneprior.families.table.projection import projection
 from oneprior.numerics import Floats
 from oneprior.numerics.gammas import log_dirichlet_ratio
 from oneprior.priors.dirichlet import ConditionalDirichlet, Dirichlet
@@ -79,18 +82,18 @@ class Dirichlets(Kernel):
         return self.loss * self._log_parents(np.log(values["theta"]), self.tilts)
 
     def tilted(self) -> Integrand:
-        def evaluate(scores: Floats) -> tuple[Floats, Floats]:
-            logs, theta = self._conditionals(scores)
-            density = sum(map(log_dirichlet, self.alphas, theta))
-            pairs = zip(self.structure, theta, strict=True)
-            joint: Any = sum(spread(x, self.shape, b.parents, b.members) for b, x in pairs)
-            return logs + density + self.loss * self._log_parents(joint, self.tilts), joint
+        def advance(block: Block, alpha: Floats, state: Values, scores: Floats) -> Any:
+            own, logs = simplex(scores, alpha)
+            joint = state["joint"] + spread(own, self.shape, block.parents, block.members)
+            tilts = tuple(b for b in self.tilts if self.structure.completing(b) == block)
+            logs += log_dirichlet(alpha, own) + self.loss * self._log_parents(joint, tilts)
+            return {"joint": joint}, logs
 
         return Integrand(
-            self._dim,
-            lambda scores: evaluate(scores)[0],
-            lambda scores, _: {"theta": np.exp(evaluate(scores)[1])},
-            cost=100 * self._dim + 20 * math.prod(self.shape) * len(self.tilts),
+            [Step(a.size - len(a), functools.partial(advance, b, a)) for b, a in self._each()],
+            {"joint": np.zeros((1,) * len(self.shape))},
+            lambda state, _: {"theta": np.exp(state["joint"])},
+            cost=200 * sum(alpha.size for alpha in self.alphas) + 50 * math.prod(self.shape),
         )
 
     def derive(
@@ -120,41 +123,13 @@ class Dirichlets(Kernel):
         return Dirichlets(structure, shape, tuple(alphas), tuple(tilts) if loss else (), loss)
 
     def projected(self, marginals: "Dirichlets", statistics: Counts, rule: Rule) -> Integrand:
-        shape, alpha, near = (
-            self.shape,
-            self.alphas[0].reshape(self.shape),
-            marginals.after(statistics),
-        )
-
-        def log_density(scores: Floats) -> Floats:
-            logs, theta = near._conditionals(scores)
-            joint, start = np.zeros((len(scores), *(1,) * len(shape))), near._dim
-            for block, own in zip(marginals.structure, theta, strict=True):
-                members, parents, others = block
-                logs += own.reshape(len(own), -1) @ self._margin(statistics.table, block).ravel()
-                cells = gather(alpha, shape, parents, others, members)
-                count = len(cells) * (cells.shape[1] - 1) * (cells.shape[2] - 1)
-                earlier = gather(joint, shape, parents, others, add=np.logaddexp)
-                rows = earlier - np.logaddexp.reduce(earlier, axis=-1, keepdims=True)
-                given, log = conditioned(scores[:, start : start + count], rows, own, cells)
-                joint = spread(earlier[..., None] + given, shape, parents, others, members)
-                logs, start = logs + log, start + count
-            return logs
-
-        def values(scores: Floats, _: np.random.Generator) -> Values:
-            return {"theta": near.joined([np.exp(x) for x in near._conditionals(scores)[1]])}
-
-        return Integrand(alpha.size - 1, log_density, values, cost=500 * alpha.size)
+        return projection(self.alphas[0].reshape(self.shape), marginals.structure, statistics.table)
 
     def project(
         self, marginals: "Dirichlets", rule: Rule, size: int, rng: np.random.Generator
     ) -> Values:
         theta = self.draw(size, rng)["theta"]
         return {"theta": marginals.joined([self._given(theta, b) for b in marginals.structure])}
-
-    @property
-    def _dim(self) -> int:
-        return sum(alpha.size - len(alpha) for alpha in self.alphas)
 
     def _each(self) -> Iterator[tuple[Block, Floats]]:
         return zip(self.structure, self.alphas, strict=True)
@@ -177,24 +152,6 @@ class Dirichlets(Kernel):
             * gather(logs, self.shape, parents, add=np.logaddexp).sum(-1)
             for members, parents, _ in blocks
         )
-
-    def _conditionals(self, scores: Floats) -> tuple[Floats, list[Floats]]:
-        """The log Jacobian, and each block's log probabilities, from the first coordinates."""
-        ends = np.cumsum([alpha.size - len(alpha) for alpha in self.alphas])
-        found = list(map(simplex, np.split(scores, ends, axis=1), self.alphas))
-        return np.sum([volume for _, volume in found], axis=0), [logs for logs, _ in found]
-
-
-def conditioned(
-    scores: Floats, rows: Floats, columns: Floats, alpha: Floats
-) -> tuple[Floats, Floats]:
-    """Each row's own probabilities, which average to the columns' when weighted by the rows'.
-
-    With them comes their Dirichlet density, in the columns' probabilities and the scores.
-    """
-    cells, volume = fill(scores, rows, columns, alpha)
-    given = cells - rows[..., None]
-    return given, log_dirichlet(alpha, given) + volume - (alpha.shape[2] - 1) * rows.sum((1, 2))
 
 
 def _condition_on_risks(

@@ -1,0 +1,83 @@
+"""The integrals that have no closed form, in coordinates that are nearly standard normal."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oneprior.effort import Effort
+from oneprior.estimate import Estimate
+from oneprior.numerics import Floats
+
+Values = dict[str, Floats]  # parameters or a step's state, with any leading axes
+CELLS = 2**17  # points times coordinates, evaluated at a time
+DRAWS = 2**15
+
+
+class Step(NamedTuple):
+    """`advance` takes a state and `dim` more coordinates to a new state and a log factor."""
+
+    dim: int
+    advance: Callable[[Values, Floats], tuple[Values, Floats]]
+
+
+class Integrand(NamedTuple):
+    """The product of the steps' factors. `values` gives the parameters from the last state.
+
+    `cost` is roughly the nanoseconds that one point takes.
+    """
+
+    steps: Sequence[Step]
+    start: Values
+    values: Callable[[Values, np.random.Generator], Values]
+    cost: float
+
+    def integral(self, effort: Effort) -> Estimate:
+        if effort.method != "auto":
+            return self._jointly(effort).estimate
+        found = self._stepwise(effort).estimate()
+        if found.error < 0.02 or self.dim > 30:
+            return found
+        # A strong prior at odds with the data has one mode, too far off to reach step by step.
+        other = self._jointly(effort).estimate
+        better = other.reliable and (not found.reliable or other.error < found.error)
+        return other if better and other.log > found.log - 3 * found.error else found
+
+    def sample(self) -> tuple[Values, bool]:
+        """Draws of equal weight, the same each time, and whether they can be relied on."""
+        effort, size = Effort(seed=0), int(np.clip(2**21 // self.dim, 2**12, DRAWS))
+        state, reliable = self._stepwise(effort).draws(size)
+        if not reliable and self.dim <= 30:
+            found = self._jointly(effort)
+            state, reliable = (
+                self._through(found.equal(size, effort.rng))[0],
+                found.estimate.reliable,
+            )
+        return self.values(state, effort.rng), reliable
+
+    @property
+    def dim(self) -> int:
+        return sum(step.dim for step in self.steps)
+
+    def _stepwise(self, effort: Effort) -> Any:
+        from oneprior.estimators.steps import Sequential
+
+        return Sequential(self.start, self.steps, self.cost, effort)
+
+    def _jointly(self, effort: Effort) -> Any:
+        from oneprior.estimators import Target, integrate
+
+        def logs(points: Floats) -> Floats:
+            parts = np.array_split(points, points.size // CELLS + 1)
+            return np.concatenate([self._through(part)[1] for part in parts])
+
+        return integrate(Target(self.dim, logs, lambda noise: 2 * noise, cost=self.cost), effort)
+
+    def _through(self, points: Floats) -> tuple[Values, Floats]:
+        from oneprior.estimators.steps import spread
+
+        state, logs, start = spread(self.start, len(points)), np.zeros(len(points)), 0
+        for dim, advance in self.steps:
+            state, gains = advance(state, points[:, start : start + dim])
+            logs, start = logs + gains, start + dim
+        return state, logs
