@@ -3,6 +3,7 @@ from . import priors as priors
 from .analyses.anova import Anova as Anova
 from .analyses.anova import anova as anova
 from .analyses.compare_rules import compare_rules as compare_rules
+from .analyses.contingency import contingency as contingency
 from .analyses.correlation import correlation as correlation
 from .analyses.correlation import correlation_from_stats as correlation_from_stats
 from .analyses.counts import proportion as proportion

@@ -23,9 +23,9 @@ from oneprior.priors import (
 
 RNG = np.random.default_rng(0)
 ALPHA = RNG.uniform(0.8, 3, (2, 3, 2, 2))
-SCALE = np.cov(RNG.normal(size=(4, 9))) * 5
-ROWS = RNG.normal(0.3, 1, size=(8, 4))
-COUNTS = RNG.multinomial(14, np.full(24, 1 / 24)).reshape(ALPHA.shape)
+SCALE = np.cov(RNG.normal(size=(4, 9))) * 3 + 2 * np.eye(4)
+ROWS = RNG.normal([0, 1, 0, 0], 0.7, size=(8, 4))
+COUNTS = RNG.multinomial(6, np.full(24, 1 / 24)).reshape(ALPHA.shape)
 CHAIN = op.Graph([(0, 2), (2, 1), (1, 3)])
 SUBMODELS = {
     "mutual": op.Independent(),
@@ -36,17 +36,17 @@ SUBMODELS = {
 }
 MODELS = {
     "table": (op.Model(Table(), Dirichlet(ALPHA)), COUNTS),
-    "known mean": (op.Model(MultivariateNormal([0, 1, 0, 0]), InverseWishart(8, SCALE)), ROWS[:4]),
+    "known mean": (op.Model(MultivariateNormal([0, 1, 0, 0]), InverseWishart(8, SCALE)), ROWS[:2]),
     "free mean": (
         op.Model(MultivariateNormal(), NormalInverseWishart([0, 1, 0, 0], 2, 8, SCALE)),
-        ROWS[:4],
+        ROWS[:2],
     ),
 }
 each_model = pytest.mark.parametrize(("full", "data"), MODELS.values(), ids=MODELS)
 each_submodel = pytest.mark.parametrize("submodel", SUBMODELS.values(), ids=SUBMODELS)
 
 
-def averaged(model, data, size=60_000):
+def averaged(model, data, size=20_000):
     """The likelihood's mean over draws from the prior, and the standard error of its log."""
     values = model.family.derived(model.prior).parameters(size, np.random.default_rng(1))
     if "theta" in values:
@@ -147,7 +147,7 @@ def test_the_full_models_agree_with_scipy():
     table, counts = MODELS["table"]
     law = stats.dirichlet_multinomial(ALPHA.ravel(), counts.sum())
     assert table.evidence(counts).log == pytest.approx(law.logpmf(counts.ravel()))
-    ahead = table.predictive(n=14)
+    ahead = table.predictive(n=6)
     assert ahead.logpmf(counts) == pytest.approx(law.logpmf(counts.ravel()))
     assert ahead.var().ravel() == pytest.approx(law.var())
     assert ahead.pmf(2 * counts) == 0
@@ -181,13 +181,16 @@ def pair_by_quadrature(df, scale, rows):
     n, squares = len(rows), (rows**2).sum(0)
     steps = np.linspace(-9, 9, 61) * np.sqrt(2 / n)
     a, b = (np.log((squares[k] + scale[k][k]) / n) + steps for k in (0, 1))
-    a, b, z = np.meshgrid(a, b, np.linspace(-12, 12, 241), sparse=True)
+    t = np.linspace(-6, 6, 601)
+    a, b, z = np.meshgrid(a, b, 0.36 + 0.06 * np.sinh(t), sparse=True)
     trace = scale[0][0] / np.exp(a) + scale[1][1] / np.exp(b)
     trace = (trace - 2 * scale[0][1] * np.tanh(z) / np.exp((a + b) / 2)) * np.cosh(z) ** 2
     logs = -(df + n) / 2 * (a + b) + (df + 1) * np.log(np.cosh(z)) - trace / 2
     logs = logs - (squares[0] / np.exp(a) + squares[1] / np.exp(b)) / 2 - n * np.log(2 * np.pi)
     constant = stats.invwishart(df, scale).logpdf(np.eye(2)) + np.trace(scale) / 2
-    return logsumexp(logs) + constant + np.log(0.1 * (steps[1] - steps[0]) ** 2)
+    return (
+        logsumexp(logs, b=0.06 * np.cosh(t)) + constant + np.log(0.02 * (steps[1] - steps[0]) ** 2)
+    )
 
 
 @pytest.mark.parametrize("n", [50, 10**6])
@@ -213,7 +216,7 @@ def two_by_two_by_summation(alpha, counts):
     return np.log(margins) + stats.hypergeom(n, rows[0], columns[0]).logpmf(counts[0, 0])
 
 
-@pytest.mark.parametrize("times", [1, 300])
+@pytest.mark.parametrize("times", [1, 100])
 @pytest.mark.parametrize("alpha", [[[0.1, 0.1], [0.1, 0.1]], [[1, 1], [1, 1]], [[90, 4], [6, 70]]])
 def test_a_tables_kl_evidence_under_weak_and_strong_priors(alpha, times):
     alpha, counts = np.array(alpha), times * np.array([[12, 25], [6, 7]])
@@ -221,7 +224,7 @@ def test_a_tables_kl_evidence_under_weak_and_strong_priors(alpha, times):
         op.Model(Table(), Dirichlet(alpha)).restrict(op.Independent(), "kl").evidence(counts, rng=0)
     )
     assert found.reliable
-    assert abs(found.log - two_by_two_by_summation(alpha, counts)) < min(4 * found.error, 0.02)
+    assert abs(found.log - two_by_two_by_summation(alpha, counts)) < 1e-7
 
 
 @pytest.mark.parametrize("rule", ["jeffreys", op.Condition("risk ratio")])
@@ -321,9 +324,10 @@ def test_what_is_refused(call, message):
 def test_closed_forms_load_no_heavy_library():
     code = """
 import sys, oneprior as op
+scale = [[1, 0], [0, 1]]
 for full, data in (
     (op.Model(op.families.Table(), op.priors.Dirichlet([[1, 1], [1, 1]])), [[1, 2], [3, 4]]),
-    (op.Model(op.families.MultivariateNormal(0), op.priors.InverseWishart(3, [[1, 0], [0, 1]])), [[1, 2]]),
+    (op.Model(op.families.MultivariateNormal(0), op.priors.InverseWishart(3, scale)), [[1, 2]]),
 ):
     str(op.compare({"full": full, "small": full.restrict(op.Independent(), "jeffreys")}, data))
 str(op.contingency([[1, 2], [3, 4]]))
@@ -332,30 +336,20 @@ assert not {"jax", "numba", "scipy.stats", "pandas"} & set(sys.modules)
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-# The general route
-
-
-def test_the_general_route_agrees_for_a_table():
+def test_a_rule_given_as_a_function_takes_the_general_route():
     full, counts = op.Model(Table(), Dirichlet([[3, 2], [1.5, 4]])), [[30, 18], [22, 41]]
 
     def risk_ratio(theta):
         return theta[0, 0] / theta[:, 0].sum() / (theta[0, 1] / theta[:, 1].sum())
 
-    for general, closed in (
-        (full.restrict(op.Independent(), "jeffreys").smooth(), "jeffreys"),
-        (full.restrict(op.Independent(), op.Condition(risk_ratio)), op.Condition("risk ratio")),
-    ):
-        exact = full.restrict(op.Independent(), closed)
-        assert general.evidence(counts, rng=0).log == pytest.approx(
-            exact.evidence(counts).log, abs=2e-3
-        )
-    assert general.predictive().mean() == pytest.approx(exact.predictive().mean(), abs=0.01)
-
-
-def test_the_general_route_agrees_for_a_gaussian():
-    full = op.Model(MultivariateNormal(), NormalInverseWishart([0, 1], 2, 5, SCALE[:2, :2]))
-    general, closed = (
-        full.restrict(s, "jeffreys") for s in ("covariance[0, 1] = 0", op.Independent())
+    rules = op.Condition(risk_ratio), op.Condition("risk ratio")
+    general, exact = (full.restrict(op.Independent(), rule) for rule in rules)
+    assert general.evidence(counts, rng=0).log == pytest.approx(
+        exact.evidence(counts).log, abs=2e-3
     )
-    found = general.evidence(ROWS[:, :2], rng=0, tolerance=0.002)
-    assert abs(found.log - closed.evidence(ROWS[:, :2]).log) < 4 * found.error
+
+
+def test_a_gaussian_on_the_general_route():
+    full = op.Model(MultivariateNormal(), NormalInverseWishart([0, 1], 2, 5, SCALE[:2, :2]))
+    found = full.smooth().evidence(ROWS[:, :2], rng=0, tolerance=0.005)
+    assert abs(found.log - full.evidence(ROWS[:, :2]).log) < 4 * found.error

@@ -68,7 +68,7 @@ class Sequential:
     def estimate(self) -> Estimate:
         asked = self.effort.tolerance
         tolerance = asked or 5e-4 * max(1, self.dim / 6)
-        most = min(WORK * (16 if asked else 1) / (REPLICATES * self.cost), 2**15)
+        most = min(WORK * (16 if asked else 1) / (REPLICATES * self.cost), 2**20 / self.dim)
         size = 512
         while True:
             runs = [self._run(size) for _ in range(REPLICATES)]

@@ -8,7 +8,7 @@ from scipy.special import gammaln
 
 def log_rising(a: Any, s: Any) -> Any:
     """log Γ(a + s) / Γ(a), which keeps its digits when a is huge."""
-    if np.all(a < 1e5):
+    if a < 1e5 if isinstance(a, float) else np.all(a < 1e5):
         return gammaln(a + s) - gammaln(a)
     stirling = (a - 0.5) * np.log1p(s / a) + s * (np.log(a + s) - 1) - s / (12 * a * (a + s))
     return np.where(a < 1e5, gammaln(a + s) - gammaln(a), stirling)[()]

@@ -25,4 +25,8 @@ def logit_beta_at(score: Floats, a: Any, b: Any) -> tuple[Floats, Floats]:
     first, second = np.sqrt(b / (a + b)), np.sqrt(a / (a + b))
     up, rise = log_gamma_at(first * score, a)
     down, fall = log_gamma_at(-second * score, b)
-    return up - down, np.log(first * np.exp(rise) + second * np.exp(fall))
+    # The path alone falls short of the tails, which go as score² / 2b and −score² / 2a.
+    short = np.where(score > 0, (1 - 2 / 3 * second**2) / b, (2 / 3 * first**2 - 1) / a)
+    far = score**2 / (score**2 + 16)
+    slope = first * np.exp(rise) + second * np.exp(fall) + short * score * far * (2 - far)
+    return up - down + short * score**2 * far / 2, np.log(slope)

@@ -213,7 +213,10 @@ class Projected(Dependent):
         return super().parameters(size, rng)
 
     def _total(self, effort: Effort) -> Estimate:
-        return Estimate(0.0) if self.seen is None else self._integrand().integral(effort)
+        if self.seen is None:
+            return Estimate(0.0)
+        full, rule = self.origin
+        return full.projected_evidence(self.kernel, self.seen, rule, effort)
 
     def _integrand(self) -> Integrand:
         return self.origin.full.projected(self.kernel, self.seen, self.origin.rule)

@@ -35,8 +35,8 @@ class Integrand(NamedTuple):
     def integral(self, effort: Effort) -> Estimate:
         if effort.method != "auto":
             return self._jointly(effort).estimate
-        found = self._stepwise(effort).estimate()
-        if found.error < 0.02 or self.dim > 30:
+        found = self.stepwise(effort).estimate()
+        if found.error < 0.05 or self.dim > 30:
             return found
         # A strong prior at odds with the data has one mode, too far off to reach step by step.
         other = self._jointly(effort).estimate
@@ -46,7 +46,7 @@ class Integrand(NamedTuple):
     def sample(self) -> tuple[Values, bool]:
         """Draws of equal weight, the same each time, and whether they can be relied on."""
         effort, size = Effort(seed=0), int(np.clip(2**21 // self.dim, 2**12, DRAWS))
-        state, reliable = self._stepwise(effort).draws(size)
+        state, reliable = self.stepwise(effort).draws(size)
         if not reliable and self.dim <= 30:
             found = self._jointly(effort)
             state, reliable = (
@@ -59,7 +59,7 @@ class Integrand(NamedTuple):
     def dim(self) -> int:
         return sum(step.dim for step in self.steps)
 
-    def _stepwise(self, effort: Effort) -> Any:
+    def stepwise(self, effort: Effort) -> Any:
         from oneprior.estimators.steps import Sequential
 
         return Sequential(self.start, self.steps, self.cost, effort)
@@ -71,7 +71,8 @@ class Integrand(NamedTuple):
             parts = np.array_split(points, points.size // CELLS + 1)
             return np.concatenate([self._through(part)[1] for part in parts])
 
-        return integrate(Target(self.dim, logs, lambda noise: 2 * noise, cost=self.cost), effort)
+        target = Target(self.dim, logs, lambda noise: 2 * noise, cost=4 * self.cost)
+        return integrate(target, effort)
 
     def _through(self, points: Floats) -> tuple[Values, Floats]:
         from oneprior.estimators.steps import spread

@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from oneprior.effort import Effort
+from oneprior.estimate import Estimate
 from oneprior.families.markov.integrand import Integrand, Values
 from oneprior.families.markov.structure import Block, Structure
 from oneprior.rules import Rule
@@ -67,6 +69,12 @@ class Kernel(ABC):
     @abstractmethod
     def projected(self, marginals: Self, statistics: Any, rule: Rule) -> Integrand:
         """A saturated kernel's density, times the likelihood at the projection of each point."""
+
+    def projected_evidence(
+        self, marginals: Self, statistics: Any, rule: Rule, effort: Effort
+    ) -> Estimate:
+        """The integral of `projected`."""
+        return self.projected(marginals, statistics, rule).integral(effort)
 
     @abstractmethod
     def project(self, marginals: Self, rule: Rule, size: int, rng: np.random.Generator) -> Values:

@@ -18,6 +18,7 @@ from oneprior.priors.joint import Joint
 from oneprior.priors.law import Law
 
 Likelihood = Callable[[Values, Any], Any]
+FEW = 8  # outcomes, each of which is worth an integral of its own
 
 
 class Source(Protocol):
@@ -42,7 +43,7 @@ class Fixed(NamedTuple):
 
 
 class Predictive(Joint):
-    """Exact where the prior is a product of named laws, and otherwise an average over draws."""
+    """Exact where the prior is a product of named laws, and otherwise numerical."""
 
     law: Source
     shape: tuple[int, ...]
@@ -84,12 +85,16 @@ class Predictive(Joint):
         """Of the observations in the order that they came."""
         if isinstance(self.law, Factored):
             return self.law.kernel.log_evidence(self._statistics(x))
-        logs = [self._one(self._statistics(one)) for one in x.reshape(-1, *self.event)]
+        outcomes = x.reshape(-1, *self.event)
+        # An average over draws is quick, but it is rough in the tails and collapses as n grows.
+        weigh = self._averaged if self.n == 1 and len(outcomes) > FEW else self._integrated
+        logs = [weigh(self._statistics(outcome)) for outcome in outcomes]
         return np.reshape(logs, x.shape[: -len(self.event)])[()]
 
-    def _one(self, statistics: Any) -> float:
-        if self.n > 1:  # an average over draws from the prior collapses as n grows
-            return self.law.evidence(statistics, Effort(seed=0)).log
+    def _integrated(self, statistics: Any) -> float:
+        return self.law.evidence(statistics, Effort(tolerance=0.005, seed=0)).log
+
+    def _averaged(self, statistics: Any) -> float:
         logs = self.log_likelihood(self._values, statistics)
         return np.logaddexp.reduce(logs) - math.log(len(logs))
 

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
+from oneprior.effort import Effort
 from oneprior.errors import OnePriorError, listing
+from oneprior.estimate import Estimate
 from oneprior.families.markov.integrand import Integrand, Step, Values
 from oneprior.families.markov.kernel import Kernel
 from oneprior.families.markov.structure import Block, Structure
 from oneprior.families.table.cells import Counts, Shape, gather, size, spread
 from oneprior.families.table.filling import log_dirichlet, simplex
-from oneprior.families.table.projection import projection
+from oneprior.families.table.projection import evidence, projection
 from oneprior.numerics import Floats
 from oneprior.numerics.gammas import log_dirichlet_ratio
 from oneprior.priors.dirichlet import ConditionalDirichlet, Dirichlet
@@ -124,6 +126,12 @@ class Dirichlets(Kernel):
 
     def projected(self, marginals: "Dirichlets", statistics: Counts, rule: Rule) -> Integrand:
         return projection(self.alphas[0].reshape(self.shape), marginals.structure, statistics.table)
+
+    def projected_evidence(
+        self, marginals: "Dirichlets", statistics: Counts, rule: Rule, effort: Effort
+    ) -> Estimate:
+        alpha = self.alphas[0].reshape(self.shape)
+        return evidence(alpha, marginals.structure, statistics.table, effort)
 
     def project(
         self, marginals: "Dirichlets", rule: Rule, size: int, rng: np.random.Generator

@@ -2,29 +2,80 @@
 
 import functools
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from oneprior.effort import Effort
+from oneprior.estimate import Estimate
 from oneprior.families.markov.integrand import Integrand, Step, Values
 from oneprior.families.markov.structure import Block, Structure
 from oneprior.families.table.cells import gather, spread
 from oneprior.families.table.filling import log_dirichlet, peel, simplex
+from oneprior.families.table.margins import GRID, log_projected
 from oneprior.numerics import Floats
+from oneprior.numerics.gammas import log_dirichlet_ratio
+
+SPARSE = (
+    0.75  # a sum of alphas below which the margins' prior density has ridges too sharp to sample
+)
+
+
+def evidence(
+    alpha: Floats, structure: Structure, counts: Floats, effort: Effort, fixed: Any = None
+) -> Estimate:
+    """The integral of `projection`: as a finite sum, where two groups have few enough totals."""
+    cells = [gather(alpha, alpha.shape, b.parents, b.others, b.members) for b in structure]
+    sparse = any(x.shape[1] > 1 and x.sum(2).min() < SPARSE for x in cells)
+    if fixed is None and effort.method == "auto":
+        exact = _summed(alpha, structure, counts, GRID * (8 if sparse else 1))
+        if exact is not None:
+            return Estimate(exact)
+    straight = projection(alpha, structure, counts, fixed)
+    if not sparse:
+        return straight.integral(effort)
+    plain = projection(alpha, structure, counts, fixed, straight=False).stepwise(effort).estimate()
+    if plain.reliable:
+        return plain
+    found = straight.stepwise(effort).estimate()
+    return replace(min(plain, found, key=lambda estimate: estimate.error), reliable=False)
 
 
 def projection(
-    alpha: Floats, structure: Structure, counts: Floats, fixed: Floats | None = None
+    alpha: Floats, structure: Structure, counts: Floats, fixed: Any = None, straight: bool = True
 ) -> Integrand:
     """`fixed` holds the first block at these probabilities, as a design that fixes its totals does.
 
-    The state has the logs of the full table's margin so far, `joint`, and of its `image`.
+    The state has the logs of the full table's margin so far, `joint`, and of its `image`. If not
+    `straight`, the coordinates are the prior's own, which suit sparse priors and few data.
     """
     blocks, first = structure.blocks, np.zeros((1,) * alpha.ndim)
     if fixed is not None:
         blocks, first = blocks[1:], spread(np.log(fixed), alpha.shape, blocks[0].members)
-    steps = [step for block in blocks for step in _Extension(alpha, block, counts).steps()]
-    start = {"joint": first, "image": first}
-    return Integrand(steps, start, lambda s, _: {"theta": np.exp(s["image"])}, 700 * alpha.size)
+    steps = [step for block in blocks for step in _Extension(alpha, block, counts).steps(straight)]
+    start, cost = {"joint": first, "image": first}, (700 if straight else 200) * alpha.size
+    return Integrand(steps, start, lambda state, _: {"theta": np.exp(state["image"])}, cost)
+
+
+def _summed(alpha: Floats, structure: Structure, counts: Floats, grid: int) -> float | None:
+    """Slices separate if the only missing edges join two blocks that have the same parents."""
+    first, *more = [k for k, block in enumerate(structure) if block.others]
+    before, block = structure.blocks[first - 1 : first + 1]
+    if more or (before.members, before.parents) != (block.others, block.parents):
+        return None
+    total = 0.0
+    for other in structure:
+        groups = other.parents, other.others, other.members
+        prior, seen = (gather(x, alpha.shape, *groups) for x in (alpha, counts))
+        if other == block:
+            slices: Any = [log_projected(*pair, grid) for pair in zip(prior, seen, strict=True)]
+            if None in slices:
+                return None
+            total += sum(slices)
+        elif other != before:
+            total += log_dirichlet_ratio(prior, seen).sum()
+    return total
 
 
 class _Extension:
@@ -47,11 +98,24 @@ class _Extension:
         self.pooled = mean / weight * (weight**2 / variance - 1)
         self.pooled[:, -1] = self.alpha[:, -1]
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self, straight: bool) -> Iterator[Step]:
         slices, height, width = self.alpha.shape
+        if height > 1 and not straight:
+            yield Step(slices * height * (width - 1), self._whole)
+            return
         yield Step(slices * (width - 1), self._begin)
         for row in range(height - 1):
             yield Step(slices * (width - 1), functools.partial(self._peel, row))
+
+    def _whole(self, state: Values, scores: Floats) -> tuple[Values, Floats]:
+        parents, others, members = self.groups
+        given, logs = simplex(scores, self.alpha.reshape(-1, self.alpha.shape[2]))
+        rows = gather(state["joint"], self.shape, parents, others, add=np.logaddexp)
+        cells = rows[..., None] + given.reshape(len(given), *self.alpha.shape)
+        own = np.logaddexp.reduce(cells, 2) - np.logaddexp.reduce(rows, 2, keepdims=True)
+        logs += log_dirichlet(self.alpha, given) + np.tensordot(own, self.counts, 2)
+        image = state["image"] + spread(own, self.shape, parents, members)
+        return {"joint": spread(cells, self.shape, *self.groups), "image": image}, logs
 
     def _begin(self, state: Values, scores: Floats) -> tuple[Values, Floats]:
         parents, others, members = self.groups
