@@ -175,6 +175,11 @@ def test_slopes_are_for_what_varies_within_subjects(repeats, slopes):
     assert fit.means("group").index.tolist() == ["False", "True"]
 
 
+def test_a_stated_slope_counts_among_the_subjects_terms():
+    fit = op.anova("RT ~ shape * color", PUZZLES, subject="ID", random="shape:ID", tolerance=0.01)
+    assert fit.to_dict()["random"] == ["shape:ID", "ID", "ID:color"]
+
+
 def test_random_factors_may_be_in_the_formula():
     expected = op.anova("RT ~ shape + color", PUZZLES, random=["ID"], rng=0).table
     for formula in ("RT ~ .", "RT ~ shape + C(ID) + color"):

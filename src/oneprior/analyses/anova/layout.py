@@ -69,7 +69,7 @@ class Layout:
         of the highest order.
         """
         within = [v for v in self.predictors if not constant_within(v.values, subject.codes)]
-        stated = {frozenset(t.variables) for t in self.random if t.groups == (subject,)}
+        stated = {frozenset(t.variables): t for t in self.random if t.groups == (subject,)}
         slopes = [
             Term(":".join(v.name for v in (subject, *term.variables)), term.variables, (subject,))
             for term in self.fixed
@@ -80,7 +80,7 @@ class Layout:
             return term.is_slope, len(term.variables)
 
         kept = slopes
-        while kept and leave_no_residual([*self.subjects, *kept]):
+        while kept and leave_no_residual([*self.subjects, *stated.values(), *kept]):
             kept = [term for term in kept if rank(term) < max(map(rank, kept))]
         if dropped := [term.name for term in slopes if term not in kept]:
             self.notes.append(
@@ -128,10 +128,7 @@ class Layout:
                 f"{listing(self.missing)}."
             )
         for v in self.predictors:
-            if (
-                isinstance(v, Covariate)
-                and 2 < (k := len(np.unique(v.values))) <= FEW <= self.n / 2
-            ):
+            if isinstance(v, Covariate) and (k := len(np.unique(v.values))) <= FEW <= self.n / 2:
                 self.notes.append(
                     f"{v.name!r} is a covariate with one slope, though it has only {k} values. "
                     f"Write C({v.name}) to make it a factor."
