@@ -8,6 +8,7 @@ from samples import simulated
 from scipy import special, stats
 
 import oneprior as op
+from oneprior.effort import Effort
 
 MEAN = np.array([1.0, 0.5, -1.0, 0.2, 0.0])
 COVARIANCE = 0.5 * np.eye(5) + 0.3 + np.diag([4, 0, 1, 0, 0])
@@ -78,6 +79,35 @@ def test_a_prior_of_the_wrong_length_lists_the_coefficients():
         op.regression("y ~ .", simulated(12, 2), prior=PRIOR)
 
 
-def test_kl_is_refused_with_the_rules_that_work():
-    with pytest.raises(op.OnePriorError, match=r"no closed form.*jeffreys"):
-        op.regression("y ~ .", simulated(12, 4), prior=PRIOR, rule="kl")
+def test_kl_projection_is_the_mean_likelihood_of_projected_draws():
+    data, size = simulated(7, 4, seed=3), 400_000
+    x, y = np.column_stack([np.ones(7), data.drop(columns="y")]), data["y"].to_numpy()
+    drawn = PRIOR.draw((size,), np.random.default_rng(0))
+    images = drawn["mu"] @ (np.linalg.pinv(x[:, [0, 2, 4]]) @ x).T
+    fitted = images @ x[:, [0, 2, 4]].T
+    variances = drawn["variance"] + np.square(drawn["mu"] @ x.T - fitted).mean(axis=1)
+    values = stats.norm.pdf(y, fitted, np.sqrt(variances)[:, None]).prod(axis=1)
+    weights = values / values.sum()
+    error = np.sqrt(weights @ weights)
+
+    fit = op.regression("y ~ .", data, prior=PRIOR, rule="kl", keep=["x2", "x4"], rng=0)
+    assert fit.evidence(["x2", "x4"]).log == pytest.approx(np.log(values.mean()), abs=4 * error)
+    assert fit.reliable
+    model = fit.model(["x2", "x4"])
+    _, points, _ = model.family.integral(model.prior, y, Effort(seed=0))
+    expected = weights @ np.column_stack([images, np.sqrt(variances)])
+    assert (abs(points.mean(axis=0) - expected) < 5 * error * points.std(axis=0)).all()
+    twice = fit.model(["x1", "x2", "x4"]).restrict(op.Keep(["x2", "x4"]), "kl")
+    assert twice.evidence(rng=1).log == pytest.approx(model.evidence(rng=0).log, abs=0.005)
+
+
+def test_drawn_coefficients_and_predictions_match_the_exact_ones_of_the_full_model():
+    data, everything = simulated(12, 4), ["x1", "x2", "x3", "x4"]
+    drawn, exact = (
+        op.regression("y ~ .", data, prior=PRIOR, rule=rule, keep=everything, rng=0)
+        for rule in ("kl", "jeffreys")
+    )
+    for part in (lambda fit: fit.coefficients, lambda fit: fit.predict(data.head(3))):
+        columns = part(exact).columns.drop("error", errors="ignore")
+        assert np.allclose(part(drawn)[columns], part(exact)[columns], atol=0.06)
+    assert list(drawn.draws(5).columns) == ["Intercept", *everything, "sigma"]

@@ -3,8 +3,9 @@
 import numpy as np
 
 from oneprior.analyses.glm.reading import Counts
-from oneprior.analyses.glm.result import Drawing, GeneralisedRegression
+from oneprior.analyses.glm.result import GeneralisedRegression
 from oneprior.analyses.regression.checks import refuse_columns, refuse_kept
+from oneprior.analyses.regression.drawn import Drawing
 from oneprior.errors import OnePriorError
 from oneprior.families.glm.family import GLM
 from oneprior.families.glm.likelihoods import Binomial
@@ -12,7 +13,7 @@ from oneprior.model import Model
 from oneprior.priors import Prior
 from oneprior.priors.zellner import Zellner
 from oneprior.rules import JEFFREYS, KL, Condition, Rule
-from oneprior.search.glm.deriving import Deriving
+from oneprior.search.deriving import Deriving
 from oneprior.search.glm.sampling import Sampling
 from oneprior.search.glm.scorer import Scorer
 from oneprior.search.glm.weighing import Weighing
@@ -51,7 +52,7 @@ def fit(counts: Counts, prior: Prior, rule: Rule, plan: Plan) -> GeneralisedRegr
 
     search: Drawing
     if rule in (JEFFREYS, KL):
-        search = Deriving(space, scorer, full, rule, plan)
+        search = Deriving(space, full, rule, plan, scorer)
     elif rule != Condition():
         raise OnePriorError(
             f'A {likelihood.title} regression takes the rule "condition", "jeffreys" or "kl", '

@@ -1,61 +1,36 @@
 """The result of a logistic, probit or Poisson regression."""
 
-import zlib
-from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from oneprior.analyses.glm.posterior import Posterior
+from oneprior.analyses.glm.prediction import predict
 from oneprior.analyses.glm.reading import Counts
-from oneprior.analyses.regression.result import Regression
-from oneprior.analyses.regression.wording import Searched
+from oneprior.analyses.regression.drawn import Drawing, DrawnRegression
 from oneprior.comparison import SHOWN
 from oneprior.errors import listing
-from oneprior.estimate import Estimate
 from oneprior.families.glm.likelihoods import Binomial
 from oneprior.families.linear.family import Linear
 from oneprior.model import Model
 from oneprior.numerics import Floats
 from oneprior.priors.zellner import Zellner
 from oneprior.rules import Rule
-from oneprior.search.glm.draws import Pooled
 
 
-class Drawing(Searched, Protocol):
-    def draw(self, rng: np.random.Generator) -> Pooled:
-        """Weighted draws of the coefficients."""
+class GeneralisedRegression(DrawnRegression):
+    """`predict` gives the law of a count, and `error` is that of its mean.
 
-
-class GeneralisedRegression(Regression):
-    """Coefficients and predictions come from draws, so they have Monte Carlo errors.
-
-    `predict` gives the law of a count, and `error` is that of its mean. For binomial rows that
-    state no trials, it gives the law of the probability of a success instead.
+    For binomial rows that state no trials, it gives the law of the probability instead.
     """
-
-    _search: Drawing
 
     def __init__(
         self, counts: Counts, full: Model, rule: Rule, search: Drawing, rng: np.random.Generator
     ) -> None:
-        super().__init__(counts.design, full, rule, search)
+        super().__init__(counts.design, full, rule, search, rng)
         self.family, self.link = counts.likelihood.family, counts.likelihood.link
         self.success, self._kind = counts.success, counts.likelihood.title
-        self._counts, self._seed = counts, int(rng.integers(2**63))
-
-    @property
-    def coefficients(self) -> pd.DataFrame:
-        """Each coefficient's posterior mean, sd and median, counting zero where it is left out.
-
-        Under separation there may be no mean, which is then NaN, or no variance.
-        """
-        mean, sd, error = self._posterior.moments().T
-        median, doubt = self._posterior.quantiles(0.5).T
-        columns = {"mean": mean, "sd": sd, "median": median}
-        errors = {"mean_error": error, "median_error": doubt}
-        return pd.DataFrame(columns | errors, index=self._column_index)
+        self._counts = counts
 
     @property
     def notes(self) -> list[str]:
@@ -75,24 +50,13 @@ class GeneralisedRegression(Regression):
         about = {"family": self.family, "link": self.link, "success": self.success}
         return {"analysis": "regression", **about, **super().to_dict(level=level, models=models)}
 
-    def _compute(self, labels: list[str]) -> Estimate:
-        key = zlib.crc32(repr(sorted(labels)).encode())
-        return self.model(labels).evidence(rng=np.random.default_rng([self._seed, key]))
-
-    def _intervals(self, level: float) -> Floats:
-        lower, upper = (self._posterior.quantiles((1 + side * level) / 2) for side in (-1, 1))
-        return np.column_stack([lower[:, 0], upper[:, 0], np.maximum(lower[:, 1], upper[:, 1])])
-
     def _predict(self, frame: pd.DataFrame, functions: Floats, level: float | None) -> Floats:
         new = self._counts.likelihood_in(frame)
         known = ~np.isnan(new.shifted(new.trials))
         counts = not isinstance(new, Binomial) or "trials" in self._counts.stated_in(frame)
         values = np.full((len(frame), 5), np.nan)
-        values[known] = self._posterior.predict(functions[known], new.rows(known), level, counts)
+        values[known] = predict(self._posterior, functions[known], new.rows(known), level, counts)
         return values
-
-    def _draws(self, size: int, rng: np.random.Generator) -> Floats:
-        return self._posterior.draws(size, rng)
 
     def _describe_prior(self) -> str:
         prior, likelihood = self.full.prior, self._counts.likelihood
@@ -107,10 +71,3 @@ class GeneralisedRegression(Regression):
     @property
     def _columns(self) -> Linear:
         return self.full.family.linear  # type: ignore[attr-defined]
-
-    @cached_property
-    def _posterior(self) -> Posterior:
-        widths = [len(columns) for columns in self._design.terms.values()]
-        errors = np.append(0.0, np.repeat(self.inclusion_error.to_numpy(), widths))
-        pooled = self._search.draw(np.random.default_rng(self._seed))
-        return Posterior(pooled, self._presence, errors, self._seed)

@@ -14,8 +14,8 @@ from oneprior.effort import Seed
 from oneprior.errors import OnePriorError, unknown
 from oneprior.families.linear.family import Linear
 from oneprior.model import Model
-from oneprior.priors import Prior, ZellnerSiow
-from oneprior.rules import Rule, as_rule
+from oneprior.priors import NormalInverseGamma, Prior, ZellnerSiow
+from oneprior.rules import KL, Rule, as_rule
 from oneprior.search.enumeration import Enumeration
 from oneprior.search.plan import Plan
 from oneprior.search.space import Space, free_terms, refuse_many_terms
@@ -62,8 +62,8 @@ def regression(
         On the full model: ZellnerSiow, GPrior, HyperG, HyperGN or NormalInverseGamma. A
         binomial or Poisson regression also takes Normal(0, sd).
     rule
-        How each submodel's prior is derived: "jeffreys" (the default), "kl" for the g-priors,
-        or op.Condition() for NormalInverseGamma. That is the default for the other families.
+        How each submodel's prior is derived: "jeffreys" (the default), "kl", or op.Condition()
+        for NormalInverseGamma. That is the default for the other families.
     model_prior
         "beta-binomial", "uniform", or the probability with which each term enters.
     keep
@@ -128,6 +128,12 @@ def _linear(parsed: Formula, frame: Any, prior: Prior, rule: Rule, plan: Plan) -
         raise OnePriorError(f"The response {name!r} is constant, so there is nothing to explain.")
 
     widths = {term: len(columns) for term, columns in design.terms.items()}
+    if rule == KL and isinstance(prior, NormalInverseGamma):  # which has no closed form
+        from oneprior.analyses.regression.drawn import ProjectedRegression
+        from oneprior.search.deriving import Deriving
+
+        space = Space(widths, margins, kept, fixed=0, largest=len(linear.columns))
+        return ProjectedRegression(design, full, rule, Deriving(space, full, rule, plan), plan.rng)
     ordered, ordered_prior = linear.reorder(full.prior, [*kept, *free_terms(widths, kept)])
     subsets = ordered.subsets(ordered_prior, full.data, rule)
     if subsets.baseline:  # a g-prior, under which a model must have full rank

@@ -12,13 +12,13 @@ from oneprior.errors import OnePriorError, listing
 from oneprior.estimate import Estimate
 from oneprior.families.base import Family
 from oneprior.families.glm.counts import check_counts, check_trials, per_row
-from oneprior.families.glm.derived import Derived
 from oneprior.families.glm.importance import Importance
 from oneprior.families.glm.likelihoods import likelihood_named
 from oneprior.families.glm.problem import Problem
 from oneprior.families.linear.family import INTERCEPT, Linear
 from oneprior.numerics import Floats
 from oneprior.priors import GPrior, Normal, Prior
+from oneprior.priors.derived import Derived
 from oneprior.priors.zellner import ZellnerMixture
 from oneprior.rules import JEFFREYS, KL, Condition, Rule, as_rule
 from oneprior.submodels import Keep, Submodel

@@ -46,8 +46,7 @@ def _shape_gain(rule: Rule) -> float:
     if rule == JEFFREYS:
         return 0.0
     raise OnePriorError(
-        f"{rule} of a NormalInverseGamma prior has no closed form, and oneprior does not "
-        'estimate it. Use rule="jeffreys" or "condition", or a g-prior.'
+        f'A NormalInverseGamma prior takes the rule "jeffreys", "kl" or "condition", not {rule}.'
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
@@ -17,9 +17,13 @@ from oneprior.families.linear import conjugate, zellner
 from oneprior.families.linear.columns import Columns, Response
 from oneprior.families.linear.subsets import Subsets
 from oneprior.priors import GPrior, NormalInverseGamma, Prior
+from oneprior.priors.derived import Derived
 from oneprior.priors.zellner import Zellner
-from oneprior.rules import JEFFREYS, Rule, as_rule
+from oneprior.rules import JEFFREYS, KL, Rule, as_rule
 from oneprior.submodels import Constraint, Keep, Submodel
+
+if TYPE_CHECKING:
+    from oneprior.estimators import Integral
 
 INTERCEPT = "Intercept"
 
@@ -95,7 +99,7 @@ class Linear(Family):
                         f"The prior's {part} is for {len(values)} coefficients, but the model "
                         f"has {len(names)}: {listing(names)}, in that order."
                     )
-        elif not isinstance(prior, Zellner):
+        elif not isinstance(prior, Zellner | Derived):
             raise OnePriorError(
                 "A linear regression takes GPrior(), ZellnerSiow(), HyperG(), HyperGN() or "
                 f"NormalInverseGamma(...) from op.priors, not {prior!r}."
@@ -106,6 +110,11 @@ class Linear(Family):
         return [INTERCEPT, *self.columns]
 
     def restrict(self, prior: Prior, submodel: Submodel, rule: Rule | None) -> tuple[Family, Prior]:
+        if isinstance(prior, Derived) and not (isinstance(submodel, Keep) and rule == KL):
+            raise OnePriorError(
+                'A projected NormalInverseGamma prior takes only op.Keep(terms) with rule="kl". '
+                "For anything else, restrict the full model."
+            )
         if isinstance(submodel, Constraint | Complement):
             return Constrained(LinearCoefficients(self), submodel, rule), prior
         if not isinstance(submodel, Keep):
@@ -114,6 +123,9 @@ class Linear(Family):
         family = self.keeping(term for term in self.terms if term in wanted)
         if isinstance(prior, Zellner):
             return family, zellner.restrict(prior, len(self.basis) - len(family.basis), rule)
+        if rule == KL:  # two projections make one
+            same = isinstance(prior, Derived) or len(wanted) == len(self.terms)
+            return family, prior if same else Derived(prior, self, rule)
         assert isinstance(prior, NormalInverseGamma)
         kept = self.positions(family.columns)
         return family, conjugate.restrict(prior, len(self.columns) + 1, kept, rule)
@@ -136,7 +148,21 @@ class Linear(Family):
             raise OnePriorError("The response is constant, so a g-prior has no scale to go by.")
         return zellner.ZellnerSubsets(prior, scatter, rule)
 
+    def integral(self, prior: Prior, data: Any, effort: Effort) -> "Integral":
+        """The evidence, and draws of β and σ, for a NormalInverseGamma prior or its projection."""
+        from oneprior.families.linear import projected
+
+        whole, stated = (prior.full, prior.stated) if isinstance(prior, Derived) else (self, prior)
+        whole, stated = whole.reorder(stated, self.terms | whole.terms)
+        assert isinstance(stated, NormalInverseGamma)
+        rows = self.observe(data).statistics(whole.columns).uncentred()
+        found = projected.integral(stated, rows, self.n, len(self.columns) + 1, effort)
+        exact = not isinstance(prior, Derived)
+        return found._replace(estimate=self.evidence(prior, data, effort)) if exact else found
+
     def evidence(self, prior: Prior, data: Any, effort: Effort) -> Estimate:
+        if isinstance(prior, Derived):
+            return self.integral(prior, data, effort).estimate
         response, family = self.observe(data), self
         if isinstance(prior, Zellner):  # a prior on the column space, which a basis spans
             family = Linear(self._x, {name: [name] for name in self.basis})

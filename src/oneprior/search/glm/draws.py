@@ -1,11 +1,8 @@
-"""Weighted draws of the coefficients, over all the models."""
+"""Which models to draw a GLM's coefficients from, and how many from each."""
 
-from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from oneprior.families.glm import separation
 from oneprior.families.glm.importance import Importance
@@ -15,43 +12,9 @@ from oneprior.search import parallel
 from oneprior.search.base import Flags
 from oneprior.search.glm.refinement import FEW
 from oneprior.search.glm.scorer import SAMPLED, Scorer
+from oneprior.search.pooled import GROUPS, Part, Pooled
 
-GROUPS = 16  # of draws, whose differences give the errors
 CELLS = 2**25  # rows times draws
-
-
-class Part(NamedTuple):
-    """Draws from one model. Their weights add up to the probability that it stands for."""
-
-    columns: Ints
-    values: Floats
-    weights: Floats
-    groups: Ints
-    orders: Floats  # from which each coefficient has no moments
-
-
-class Pooled(NamedTuple):
-    """The same for all the models, with `values` as a sparse matrix [draw, coefficient]."""
-
-    values: Any
-    weights: Floats
-    groups: Ints
-    orders: Floats
-
-    @classmethod
-    def of(cls, parts: Sequence[Part], width: int) -> "Pooled":
-        orders = np.full(width, np.inf)
-        for part in parts:
-            orders[part.columns] = np.minimum(orders[part.columns], part.orders)
-        sizes = np.concatenate([np.full(len(part.values), len(part.columns)) for part in parts])
-        columns = np.concatenate([np.tile(part.columns, len(part.values)) for part in parts])
-        numbers = np.concatenate([part.values.ravel() for part in parts])
-        values = sparse.csr_array(
-            (numbers, columns, np.append(0, sizes.cumsum())), (len(sizes), width)
-        )
-        weights = np.concatenate([part.weights for part in parts])
-        groups = np.concatenate([part.groups for part in parts])
-        return cls(values, weights / weights.sum(), groups, orders)
 
 
 def draw(

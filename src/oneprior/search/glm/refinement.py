@@ -108,9 +108,8 @@ def refine(
         wanted = ~true & ((shares * np.exp(2 * spread) > least) | (count <= FEW))
         drawn = _probes(shares, ~true & ~wanted, more, rng)
         probes[drawn] = wanted[drawn] = True
-        budgets = np.minimum(
-            (TOLERANCE / targets) ** 2 + (2 * TOLERANCE / aim) ** 2 * shares, PATIENT
-        )
+        budgets = min((TOLERANCE / loosest) ** 2, 2 / count) + 5 * (TOLERANCE / aim) ** 2 * shares
+        budgets = np.minimum(budgets, PATIENT)
         short = (weighed[1] > 1.5 * aim / np.sqrt(shares + 1e-12)) | (weighed[2] == 0)
         wanted |= true & short & (budgets > 3 * spent) & (shares > least / 16)
         if wanted.any():

@@ -14,11 +14,12 @@ from oneprior.priors import GPrior
 from oneprior.rules import JEFFREYS
 from oneprior.search.base import Weighed, chosen, share
 from oneprior.search.chains import run_chains, standard_error
-from oneprior.search.glm.draws import Pooled, draw
+from oneprior.search.glm.draws import draw
 from oneprior.search.glm.refinement import refine
 from oneprior.search.glm.scorer import Scorer
 from oneprior.search.glm.walkers import WALKERS, Walkers
 from oneprior.search.plan import Plan
+from oneprior.search.pooled import Pooled
 from oneprior.search.sampled import PriorMass, Sampled
 from oneprior.search.space import Space
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from oneprior.estimate import Estimate
 from oneprior.search.chains import TOLERANCE
-from oneprior.search.glm.draws import Pooled, draw
+from oneprior.search.glm.draws import draw
 from oneprior.search.glm.refinement import Refined, refine
 from oneprior.search.glm.scorer import Scorer
 from oneprior.search.plan import Plan
+from oneprior.search.pooled import Pooled
 from oneprior.search.space import Space
 
 MOST_MODELS_POWER = 20

@@ -1,10 +1,9 @@
-"""The priors that Jeffreys conditioning and KL projection give to a GLM's submodels."""
+"""A regression submodel's prior that has no closed form."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from oneprior.priors import Prior
-from oneprior.rules import Rule
+from oneprior.priors.base import Prior
 
 
 @dataclass(frozen=True, repr=False)
@@ -13,7 +12,7 @@ class Derived(Prior):
 
     stated: Prior
     full: Any
-    rule: Rule
+    rule: Any
 
     def __repr__(self) -> str:
         return f"{self.stated!r} on {self.full!r}, by {self.rule}"
