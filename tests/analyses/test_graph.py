@@ -59,7 +59,7 @@ def test_a_stated_wishart_against_successive_predictives(model_prior):
             centred, df = x[:n] - x[:n].mean(0), 4.5 + n - 1
             shape = (phi + centred.T @ centred) * (1 + 1 / n) / df
             total += stats.multivariate_t(x[:n].mean(0), shape, df).logpdf(x[n])
-        return total
+        return total + len(names) / 2 * np.log(len(x))  # as the density of the contrasts
 
     def concentration(names):
         posterior = (scale + 29 * FOUR.cov()).loc[names, names]
@@ -184,3 +184,25 @@ def test_seven_variables_need_no_compiler():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "all 617,675 decomposable graphs" in done.stdout
+
+
+@pytest.mark.parametrize(("data", "count"), [(FOUR, None), (ADMISSIONS, "count")])
+def test_a_graph_is_a_model_with_the_same_evidence(data, count):
+    fit = op.graph(data, count)
+    for name, log in fit.table["log_evidence"].items():
+        assert fit.model(name).evidence().log == pytest.approx(log, abs=1e-8)
+    shares = fit.table["posterior"][:3] / fit.table["posterior"][:3].sum()
+    again = fit.rescore("hyper-markov", models=3).table["posterior"]
+    assert again.to_dict() == pytest.approx(shares.to_dict())
+
+
+def test_rescoring_under_other_rules():
+    fit = op.graph(FOUR.iloc[:12, :2])
+    for rule in ("kl", "jeffreys"):
+        again = fit.rescore(rule, models=2, rng=0)
+        for name in fit.table.index[:2]:
+            alone, found = fit.model(name, rule).evidence(rng=1), again.evidence(name)
+            assert found.log == pytest.approx(alone.log, abs=1e-9 + 5 * (found / alone).error)
+        assert abs(again.table["log_evidence"].max() - fit.table["log_evidence"].max()) > 0.01
+    with pytest.raises(op.OnePriorError, match="improper"):
+        op.graph(ADMISSIONS, "count").rescore("jeffreys")

@@ -11,12 +11,14 @@ import pandas as pd
 from oneprior.analyses.graph.variables import Numeric, Variables
 from oneprior.analyses.terms import TermComparison, Terms
 from oneprior.comparison import SHOWN, Comparison, compare
+from oneprior.effort import Seed
 from oneprior.errors import OnePriorError, unknown
 from oneprior.estimate import Estimate
+from oneprior.families.markov.structure import structure_of
 from oneprior.model import Model
 from oneprior.numerics import Floats
 from oneprior.rules import HYPER_MARKOV, Rule
-from oneprior.search.graphs.chordal import missing_chord, square
+from oneprior.search.graphs.chordal import square
 from oneprior.search.plan import Plan
 from oneprior.submodels import Graph
 from oneprior.summary import Summary, Table, probability_text
@@ -99,20 +101,18 @@ class Graphs(TermComparison):
 
     def model(self, edges: Terms, /, rule: Rule | str = HYPER_MARKOV) -> Model:
         """The model of a decomposable graph, with the prior that the rule derives, and the data."""
-        return self.full.restrict(Graph(map(self._pairs.__getitem__, self._labels(edges))), rule)
+        return self.full.restrict(self._submodel(self._labels(edges)), rule)
 
-    def evidence(self, edges: Terms, /) -> Estimate:
-        """The evidence of any decomposable graph, in closed form."""
-        graph, margins = self._term_index.isin(self._labels(edges)), self._data.margins
-        if chord := missing_chord(graph):
-            first, second = (self.variables[place] for place in chord)
-            raise OnePriorError(
-                f"The graph is not decomposable: a cycle of four or more variables has no chord. "
-                f"Add an edge across it, such as ({first!r}, {second!r}), or remove one."
-            )
-        return margins.estimate(margins.score(graph))
+    def _compute(self, labels: list[str]) -> Estimate:
+        """This needs no Model, whose table could be too large to hold."""
+        structure_of(self._submodel(labels), len(self.variables), self.variables)  # or refuses it
+        margins = self._data.margins
+        return margins.estimate(margins.score(self._term_index.isin(labels)))
 
-    def rescore(self, rule: Rule | str, *, models: int = SHOWN) -> Comparison:
+    def _submodel(self, labels: list[str]) -> Graph:
+        return Graph(self._pairs[label] for label in labels)
+
+    def rescore(self, rule: Rule | str, *, models: int = SHOWN, rng: Seed = None) -> Comparison:
         """The best graphs compared again, with their priors derived by "kl" or "jeffreys".
 
         The probabilities are shares among those graphs, and the last is the null.
@@ -124,6 +124,7 @@ class Graphs(TermComparison):
         return compare(
             {name: self.model(edges, rule) for name, edges in best.items()},
             model_prior=dict(zip(best, np.exp(logs - logs.max()), strict=True)),
+            rng=rng,
         )
 
     # Output
@@ -163,7 +164,10 @@ class Graphs(TermComparison):
     def _graphs_table(self, most: int) -> Table:
         """Long graphs are told by how they differ from the best."""
         table = self._ranking_table(f"Best graphs, with Bayes factors against: {EMPTY}", most)
-        best, *others = (graph.terms for graph in self._search.ranking(most))
+        ranking = self._search.ranking(most)
+        best, *others = (graph.terms for graph in ranking)
+        if np.isnan(ranking[0].log_posterior):
+            table = Table(table.caption, table.header[1:], [row[1:] for row in table.rows], 1)
         if len(best) <= SPELT_OUT:
             return table
         names = [f"the best, with {len(best)} edges"]

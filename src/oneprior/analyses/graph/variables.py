@@ -5,7 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -95,7 +95,8 @@ class Numeric(Variables):
         self.prior += "; flat on the mean"
         self._rows, self._law = rows, prior
         with np.errstate(all="ignore"):
-            self.margins = Gaussian(rows, prior.delta, prior.scale)
+            self._contrasts = _contrasts(rows)
+            self.margins = Gaussian(self._contrasts, prior.delta, prior.scale)
             spread = np.sqrt(np.diag(self.margins.posterior))
             scaled = self.margins.posterior / spread / spread[:, None]
         if not np.isfinite(scaled).all() or np.linalg.cond(scaled) > SINGULAR:
@@ -107,9 +108,8 @@ class Numeric(Variables):
 
     @cached_property
     def saturated(self) -> Model:
-        return Model(
-            cast(Any, families).MultivariateNormal(names=self.names), self._law, data=self._rows
-        )
+        family = families.MultivariateNormal(mean=0, names=self.names)
+        return Model(family, self._law, data=self._contrasts)
 
     def _add_notes(self) -> None:
         rows, names = self._rows, np.array(self.names, dtype=object)
@@ -177,7 +177,7 @@ class Categorical(Variables):
                 "evidence(edges) or bayes_factor, which need none, or choose fewer columns."
             )
         prior = Dirichlet(np.broadcast_to(self._alpha, self._shape))
-        return Model(cast(Any, families).Table(names=self.names), prior, data=self._table())
+        return Model(families.Table(names=self.names), prior, data=self._table())
 
     def _table(self) -> Floats:
         table = np.zeros(self._shape)
@@ -249,6 +249,12 @@ def _values(values: pd.Series) -> Any:
             f"{cause}. Or use --exclude {values.name}, or --kind categorical to take every column "
             "as it is written (exclude= and kind= in Python)."
         ) from None
+
+
+def _contrasts(rows: Floats) -> Floats:
+    """Helmert's n − 1 rows of mean zero, which are what a flat prior on the mean leaves."""
+    centred, k = rows - rows.mean(axis=0), np.arange(1, len(rows))[:, None]
+    return (centred[1:] - centred[:-1].cumsum(axis=0) / k) * np.sqrt(k / (k + 1))
 
 
 def _levels(values: pd.Series) -> pd.Categorical:

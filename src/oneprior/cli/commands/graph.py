@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> str:
     chosen = {name: getattr(options, name) for name in ("columns", "exclude", "kind", "prior")}
     with searching.arguments(options) as search:
         fit = op.graph(frame, options.count, **chosen, **search)
-    again = options.rescore and fit.rescore(options.rescore, models=options.top)
+    again = options.rescore and fit.rescore(options.rescore, models=options.top, rng=options.seed)
     if options.json:
         record = fit.to_dict(models=options.top)
         if again:

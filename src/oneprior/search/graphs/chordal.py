@@ -38,13 +38,6 @@ def parents(graphs: Flags) -> Flags:
     return found
 
 
-def missing_chord(graph: Flags) -> tuple[int, int] | None:
-    """Two parents of one variable that are not joined, or None if the graph is decomposable."""
-    found = parents(graph[None])[0].astype(float)
-    lacking = np.argwhere(np.triu((found.T @ found > 0) & ~square(graph), 1))
-    return (int(lacking[0, 0]), int(lacking[0, 1])) if len(lacking) else None
-
-
 def factors(graphs: Flags) -> tuple[Flags, Floats]:
     """The sets in the graphs' factorisations, and the mean power of each: +1 for a clique."""
     lower = parents(graphs)

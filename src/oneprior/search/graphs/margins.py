@@ -33,10 +33,10 @@ class Statistics(NamedTuple):
 class Margins(ABC):
     """`constant` is the part of the log evidence that all graphs share."""
 
+    n: int
     p: int
     constant: float
     statistics: Statistics
-    baseline: str | None = None
 
     @abstractmethod
     def log_evidence(self, sets: Flags) -> Floats:
@@ -48,22 +48,19 @@ class Margins(ABC):
         return float(powers @ self.log_evidence(sets))
 
     def estimate(self, score: float | Floats) -> Estimate:
-        return Estimate(score + self.constant, baseline=self.baseline)
+        return Estimate(score + self.constant)
 
 
 class Gaussian(Margins):
-    """Normal rows with a flat prior on the mean, and an inverse Wishart one with Dawid's δ."""
-
-    baseline = "a flat prior on the mean"
+    """Normal rows of mean zero, and an inverse Wishart prior with Dawid's δ."""
 
     def __init__(self, rows: Floats, delta: float, scale: Floats) -> None:
-        n, self.p = rows.shape
+        self.n, self.p = n, _ = rows.shape
         units = np.sqrt(np.diag(scale))
-        centred, prior = (rows - rows.mean(axis=0)) / units, scale / np.outer(units, units)
-        self.posterior, self._delta = prior + centred.T @ centred, delta + n - 1
-        self.constant = -(n - 1) * np.log(math.sqrt(math.pi) * units).sum()
-        self.constant -= self.p / 2 * math.log(n)
-        gammas = log_rising((delta + np.arange(self.p)) / 2, (n - 1) / 2)
+        rows, prior = rows / units, scale / np.outer(units, units)
+        self.posterior, self._delta = prior + rows.T @ rows, delta + n
+        self.constant = -n * np.log(math.sqrt(math.pi) * units).sum()
+        gammas = log_rising((delta + np.arange(self.p)) / 2, n / 2)
         matrices = [self.posterior, prior] if np.triu(prior, 1).any() else [self.posterior]
         self.statistics = Statistics(
             np.append(0, gammas.cumsum()), np.array(matrices), np.array([self._delta, delta], float)
@@ -102,7 +99,7 @@ class Discrete(Margins):
 
     def __init__(self, cells: Ints, levels: Ints, counts: Floats, alpha: float | Floats) -> None:
         self.p, self.constant = len(levels), float(log_multinomial(counts))
-        weight = float(np.sum(alpha))
+        self.n, weight = int(counts.sum()), float(np.sum(alpha))
         self.statistics = Statistics(
             by_size=np.full(self.p + 1, -log_rising(weight, counts.sum())),
             codes=np.ascontiguousarray(cells.T, dtype=np.int64),

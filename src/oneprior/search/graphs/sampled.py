@@ -13,7 +13,7 @@ from oneprior.search.chains import TOLERANCE, Batch, run_chains, standard_error
 from oneprior.search.graphs import exact
 from oneprior.search.graphs.chordal import Catalogue, factors
 from oneprior.search.graphs.margins import Gaussian, Margins, partial_correlations
-from oneprior.search.graphs.sampler import GraphSampler, split_graph
+from oneprior.search.graphs.sampler import CHAINS, GraphSampler, split_graph
 from oneprior.search.graphs.walker import Walker
 from oneprior.search.plan import Plan
 from oneprior.search.sampled import PriorMass, Sampled
@@ -36,22 +36,33 @@ class SampledGraphs(Sampled):
     ) -> None:
         plan, usual = copy.copy(plan), default_tolerance(margins.p)
         plan.tolerance = plan.tolerance or usual
-        most = PATIENCE / max(len(edges), 200) * max(1, usual / plan.tolerance) ** 2
-        run = run_chains(GraphSampler(margins, log_priors), plan, first=WARM_UP, most=int(most))
+        most = PATIENCE / max(len(edges), 1000) * max(1, usual / plan.tolerance) ** 2
+        run = run_chains(
+            GraphSampler(margins, log_priors, plan),
+            plan,
+            first=WARM_UP,
+            most=int(most),
+            chains=CHAINS,
+        )
         prior = partial(prior_mass, margins, log_priors, int(plan.rng.integers(2**63)))
         super().__init__(edges, run, null=[], prior=prior, evidence=margins.estimate, top=plan.top)
+
+    @property
+    def errors(self) -> Floats:
+        """Graphs that no chain met could weigh as much as one tally, and so swamp long odds."""
+        tallies = np.logaddexp(*self.masses.T)
+        unseen = np.exp(np.minimum(tallies - self.masses.sum(axis=1), 700))
+        return np.hypot(self.run.errors, unseen)
 
     def partial_correlations(self, margins: Gaussian) -> tuple[Floats, Floats]:
         """Those of the mean concentration matrix, and their standard errors, for each pair."""
 
         def total(batch: Batch) -> Floats:
-            """The concentrations of the graphs drawn, summed through those that were stored."""
+            """The mean concentration of its graphs, times its length."""
             stored = [visit.terms for visit in batch.visits if visit.weight]
             graphs = np.zeros((len(stored), len(self.terms)), dtype=bool)
             for graph, edges in zip(graphs, stored, strict=True):
                 graph[list(edges)] = True
-            if not stored:
-                return np.zeros((margins.p, margins.p))
             return np.exp(batch.masses[0]).sum() * margins.concentration(*factors(graphs))
 
         totals = np.array([[total(batch) for batch in chain] for chain in self.run.batches])
@@ -87,11 +98,12 @@ def _prior_share(margins: Margins, log_priors: Floats, rng: np.random.Generator)
     hubs = np.arange(p + 1)
     within, across = hubs * (hubs - 1) // 2, hubs * (p - hubs)
     weights = log_priors[within + across // 2] + across * math.log(2)
-    walker, sizes = Walker(margins, log_priors), []
+    walker, sizes = Walker(margins), []
     walker.place(split_graph(p, int(weights.argmax()), rng), 0.0)
     leaps = abs(log_priors[0] - log_priors[-1]) < 1e-9 and weights.argmax() in (0, p)
     for _ in range(max(int(PRIOR_VISITS / max(pairs, 300)), 100)):
         if leaps and walker.edges in (0, pairs) and rng.random() < 0.5:
             walker.place(~walker.graph, 0.0)
-        sizes.append(walker.sweep(margins, np.zeros(1), rng).sizes[0])
+        walker.sweep(margins, log_priors, np.zeros(1), rng)
+        sizes.append(walker.edges)
     return float(np.mean(sizes[len(sizes) // 4 :]) / pairs)

@@ -1,44 +1,48 @@
-"""One chain's graph, and the compiled sweeps that move it. Importing this module loads Numba."""
+"""One chain's graph, and the compiled steps that move it. Importing this module loads Numba."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from oneprior.numerics import Floats, Ints
+from oneprior.numerics import Floats
 from oneprior.search.base import Flags
-from oneprior.search.graphs import kernel
 from oneprior.search.graphs.chordal import square
+from oneprior.search.graphs.kernel.bits import Sets
+from oneprior.search.graphs.kernel.jumps import Jumps
+from oneprior.search.graphs.kernel.scores import Memory
+from oneprior.search.graphs.kernel.walk import EVERY, Record, walk
 from oneprior.search.graphs.margins import Margins
+from oneprior.search.graphs.modes import NO_JUMPS, WIDEST
 
 REMEMBERED = 2**16  # sets, with their log evidence
+TRIES = 90  # jumps after each sweep, or a quarter of all there are
 
 
 class Seen(NamedTuple):
     """What some sweeps saw."""
 
-    sizes: Ints  # the number of edges after each
-    masses: Floats  # [pair, 2]: the chance of the edge and of none, summed over the graphs drawn
-    graphs: Flags  # a sample of those
+    masses: Floats  # [pair, 2]: the chance of the edge and of none given the rest, summed
+    graphs: Flags  # a few of them
     scores: Floats
 
 
 class Walker:
-    """`log_boosts` multiply the prior of a graph with 0, 1, ... edges, and are never negative."""
+    """It leaves the data with the caller, so that it is light to send between machines."""
 
-    def __init__(self, margins: Margins, log_priors: Floats) -> None:
+    def __init__(self, margins: Margins) -> None:
         self._p, self._pairs = margins.p, np.triu_indices(margins.p, 1)
-        self._log_priors = log_priors
-        self.log_boosts: Floats = np.zeros(len(log_priors))
-        self._set = np.dtype([("words", "<u8", (-(-margins.p // 64),))])
+        self._set = np.dtype([("words", "<u8", (math.ceil(margins.p / 64),))])
         cells = len(margins.statistics.counts)
         slots = (2, 2 ** (2 * cells).bit_length())
-        self._memory = kernel.Memory(
-            np.zeros(REMEMBERED, self._set),
-            np.zeros(REMEMBERED),
-            np.zeros((margins.p, margins.p)),
-            np.zeros(cells or margins.p, dtype=np.int64),
-            np.zeros(slots, dtype=np.int64),
-            np.zeros(slots),
+        self._memory = Memory(
+            keys=np.zeros(REMEMBERED, self._set),
+            values=np.zeros(REMEMBERED),
+            factor=np.zeros((margins.p, margins.p)),
+            labels=np.zeros(cells or margins.p, dtype=np.int64),
+            slots=np.zeros(slots, dtype=np.int64),
+            sums=np.zeros(slots),
+            changed=np.zeros(WIDEST, dtype=np.int64),
         )
 
     @property
@@ -49,45 +53,40 @@ class Walker:
         joined = np.zeros((self._p, 8 * self._set.itemsize), dtype=bool)
         joined[:, : self._p] = square(graph)
         self._neighbours = np.packbits(joined, bitorder="little").view(self._set)
-        self.edges, self.score = int(graph.sum()), score
+        self.edges, self.score = int(graph.sum()), float(score)
 
     def sweep(
         self,
         margins: Margins,
+        log_priors: Floats,
         heats: Floats,
         rng: np.random.Generator,
         *,
-        rate: float = 0.0,
-        most: int = 0,
+        jumps: Jumps = NO_JUMPS,
+        stored: int = 0,
     ) -> Seen:
-        """Sweep once with the evidence raised to each of these powers.
-
-        Before each sweep the graph is drawn with chance rate / boost, and `most` are stored.
-        """
-        record = kernel.Record(
-            np.zeros((self._p, self._p, 3)),
-            np.zeros(most * self._p, self._set),
-            np.zeros(most),
-            np.zeros(len(heats), dtype=np.int64),
+        """Sweep once with the evidence raised to each of these powers."""
+        stored = min(stored, len(heats))
+        record = Record(
+            np.zeros((self._p, self._p, 3)), np.zeros(stored * self._p, self._set), np.zeros(stored)
         )
-        self.edges, self.score, drawn, stored = kernel.walk(
+        self.edges, self.score = walk(
             self._neighbours,
             self.edges,
             self.score,
             margins.statistics,
             self._memory,
             heats,
-            np.array([self._log_priors + self.log_boosts, self._log_priors]),
-            self.log_boosts,
-            rate,
+            log_priors,
+            jumps,
+            min(TRIES, math.ceil((len(jumps.starts) - 1) / 4)),
             rng.integers(2**64, size=1, dtype=np.uint64),
             record,
         )
         masses = record.masses[self._pairs]
-        masses[:, 1] += drawn - masses[:, 2]  # an edge that could not come was surely absent
-        graphs = self._unpacked(record.graphs[: stored * self._p])
-        return Seen(record.sizes, masses[:, :2], graphs, record.scores[:stored])
+        masses[:, 1] += math.ceil(len(heats) / EVERY) - masses[:, 2]  # no edge could come
+        return Seen(masses[:, :2], self._unpacked(record.graphs), record.scores)
 
-    def _unpacked(self, sets: kernel.Sets) -> Flags:
+    def _unpacked(self, sets: Sets) -> Flags:
         flags = np.unpackbits(sets.view(np.uint8), bitorder="little").view(bool)
         return flags.reshape(-1, self._p, 8 * self._set.itemsize)[:, *self._pairs]

@@ -12,6 +12,8 @@ import numba
 from llvmlite import ir
 from numba.extending import intrinsic, models, overload, register_model
 
+Set = Any
+Sets = Any  # an array of them
 WORD = ir.IntType(64)
 GOLDEN = 0x9E3779B97F4A7C15  # 2⁶⁴ over the golden ratio, which spreads a product's high bits
 
