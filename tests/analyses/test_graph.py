@@ -203,6 +203,6 @@ def test_rescoring_under_other_rules():
         for name in fit.table.index[:2]:
             alone, found = fit.model(name, rule).evidence(rng=1), again.evidence(name)
             assert found.log == pytest.approx(alone.log, abs=1e-9 + 5 * (found / alone).error)
-        assert abs(again.table["log_evidence"].max() - fit.table["log_evidence"].max()) > 0.01
+        assert abs(again.evidence("no edges").log - fit.evidence([]).log) > 0.01
     with pytest.raises(op.OnePriorError, match="improper"):
         op.graph(ADMISSIONS, "count").rescore("jeffreys")
