@@ -353,3 +353,20 @@ def test_a_gaussian_on_the_general_route():
     full = op.Model(MultivariateNormal(), NormalInverseWishart([0, 1], 2, 5, SCALE[:2, :2]))
     found = full.smooth().evidence(ROWS[:, :2], rng=0, tolerance=0.005)
     assert abs(found.log - full.evidence(ROWS[:, :2]).log) < 4 * found.error
+
+
+def test_a_derived_product_can_be_stated_outright():
+    for full, data in (MODELS["table"], MODELS["known mean"]):
+        small = full.restrict(op.Independent(0, [1, 2], 3), "jeffreys")
+        stated = op.Model(full.family, op.priors.Product(*small.prior))
+        assert stated.evidence(data).log == pytest.approx(small.evidence(data).log)
+
+
+def test_marginals_by_name():
+    assert TABLE.marginal("theta[0, 2, 1, 1]") == TABLE.prior[0, 2, 1, 1]
+    assert MODELS["free mean"][0].marginal("mean[1]").mean() == 1
+    apart = GAUSSIAN.restrict(op.Independent(), "kl")
+    assert apart.marginal("covariance[0, 1]").std() == 0
+    assert apart.marginal("covariance[2, 2]").median() == pytest.approx(
+        apart.prior[2].median(), rel=0.03
+    )

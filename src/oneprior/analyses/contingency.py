@@ -26,6 +26,10 @@ from oneprior.summary import Summary
 from oneprior.summary import Table as Printed
 
 SHOWN = 12  # rows or columns of a table that is printed
+SPARSE = (
+    "{} of the {} cells expect less than one count, so the prior outweighs them and any rule can "
+    "mislead. Merge rare levels, and compare the rules."
+)
 Levels = tuple[Sequence[Any], Sequence[Any]]
 
 
@@ -116,6 +120,10 @@ class Contingency(Outcome):
         facts += [("Rule", f"{self.rule}: {self.rule.meaning}")]
         if not self.shape and max(self.counts.shape) <= SHOWN:
             facts += [("Null's prior", repr(self.model("null").prior))]
+        if not self.shape:
+            expected = np.outer(plan.rows, plan.columns) / plan.n
+            if (few := ((expected > 0) & (expected < 1)).sum()) > plan.cells / 5:
+                facts += [("Sparse", SPARSE.format(few, plan.cells))]
         return facts
 
     def _left_out(self) -> list[str]:

@@ -18,7 +18,7 @@ from oneprior.families.markov.integrand import Values
 from oneprior.families.markov.predictive import Predictive, Source
 from oneprior.families.markov.structure import Structure
 from oneprior.numerics import Floats
-from oneprior.priors import InverseWishart, Jeffreys, Prior, StudentT
+from oneprior.priors import InverseGamma, InverseWishart, Jeffreys, Prior, StudentT
 from oneprior.priors.base import numbers, positive_definite, text
 from oneprior.priors.improper import Reference
 from oneprior.priors.law import Law
@@ -64,6 +64,21 @@ class MultivariateNormal(Markov):
                 f"{' and '.join(self.parameters)} also work."
             )
         return Wisharts(Structure.saturated(len(centre)), (prior.df,), prior.scale, centre, weight)
+
+    def side_by_side(self, laws: list[Any]) -> Wisharts:
+        from scipy.linalg import block_diag
+
+        laws = [
+            InverseWishart(2 * law.shape, 2 * law.scale) if isinstance(law, InverseGamma) else law
+            for law in laws
+        ]
+        if self.mean is None or not all(isinstance(law, InverseWishart) for law in laws):
+            raise OnePriorError(
+                "A Product here needs a known mean, and InverseWishart or InverseGamma laws."
+            )
+        scale, dfs = block_diag(*(law.scale for law in laws)), tuple(law.df for law in laws)
+        structure = Structure.apart([len(law.scale) for law in laws])
+        return Wisharts(structure, dfs, scale, self._known(len(scale)), math.inf)
 
     def derived(self, prior: Any) -> Derived:
         law = super().derived(prior)

@@ -1,5 +1,6 @@
 """Updating, evidence and the rules, for any family that has a Kernel."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -8,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from oneprior.effort import Effort
-from oneprior.errors import OnePriorError
+from oneprior.errors import OnePriorError, unknown
 from oneprior.estimate import Estimate
 from oneprior.families.base import Family
 from oneprior.families.markov.derived import Derived, Factored, Origin, Projected, named, shifted
-from oneprior.families.markov.integrand import Values
+from oneprior.families.markov.integrand import DRAWS, Values
 from oneprior.families.markov.kernel import Kernel
 from oneprior.families.markov.predictive import Fixed, Source
 from oneprior.families.markov.structure import Structure, structure_of
@@ -59,6 +60,10 @@ class Markov(Family):
     @abstractmethod
     def kernel(self, prior: Any) -> Kernel:
         """The kernel of a conjugate prior; an error for any other, or for one of the wrong size."""
+
+    @abstractmethod
+    def side_by_side(self, laws: list[Any]) -> Kernel:
+        """The kernel of independent groups of variables, each with the next of these laws."""
 
     @abstractmethod
     def point(self, value: Any) -> Values:
@@ -111,6 +116,8 @@ class Markov(Family):
         elif isinstance(prior, Point):
             self.point(prior.value)
         elif not isinstance(prior, Reference | Deferred):
+            if type(prior) is Product and 0 in prior.factors:
+                prior = named(self.side_by_side(list(prior)))
             size = len(self.derived(prior).kernel.structure.order)
             if self.names and len(self.names) != size:
                 raise OnePriorError(f"There are {len(self.names)} names for {size} variables.")
@@ -156,6 +163,30 @@ class Markov(Family):
         if isinstance(prior, Stated) or _is_function(rule):
             return super().restrict(prior, submodel, rule)
         return self, self._restricted(prior, submodel, rule)[0]
+
+    def marginal(self, prior: Any, parameter: Any) -> Any:
+        if isinstance(prior, Stated):
+            return self.smooth(prior)[0].marginal(self.smooth(prior)[1], parameter)
+        if not isinstance(parameter, str):
+            return super().marginal(prior, parameter)
+        prior = self._sized(prior, None)
+        if isinstance(prior, Mixture):
+            return prior.map(lambda law: self.marginal(law, parameter))
+        found = re.fullmatch(r"(\w+)(?:\[(\d+(?:, ?\d+)*)\])?", parameter)
+        if not found or found[1] not in self.parameters:
+            raise unknown("parameter", parameter, self.parameters)
+        if isinstance(prior, Derived):
+            from oneprior.priors.drawn import Empirical
+
+            law = Empirical(prior.parameters(DRAWS // 4, np.random.default_rng(0))[found[1]])
+        else:
+            law = prior[found[1]] if len(self.parameters) > 1 else prior
+        if not found[2]:
+            return law
+        index, shape = tuple(map(int, found[2].split(","))), np.shape(law.mean())
+        if len(index) != len(shape) or np.greater_equal(index, shape).any():
+            raise OnePriorError(f"There is no {parameter}: {found[1]} has the shape {shape}.")
+        return law[index]
 
     def rules(self, submodel: Submodel | str) -> list[Rule]:
         if isinstance(submodel, Independent):

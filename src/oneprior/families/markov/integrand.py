@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oneprior.effort import Effort
+from oneprior.errors import OnePriorError
 from oneprior.estimate import Estimate
 from oneprior.numerics import Floats
 
@@ -39,7 +40,10 @@ class Integrand(NamedTuple):
         if found.error < 0.05 or self.dim > 30:
             return found
         # A strong prior at odds with the data has one mode, too far off to reach step by step.
-        other = self._jointly(effort).estimate
+        try:
+            other = self._jointly(effort).estimate
+        except OnePriorError:  # the integral is finite, so rounding has misled a check
+            return found
         better = other.reliable and (not found.reliable or other.error < found.error)
         return other if better and other.log > found.log - 3 * found.error else found
 

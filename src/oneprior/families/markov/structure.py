@@ -46,6 +46,12 @@ class Structure:
     def saturated(size: int) -> "Structure":
         return Structure((Block(tuple(range(size)), (), ()),))
 
+    @staticmethod
+    def apart(sizes: Sequence[int]) -> "Structure":
+        """Independent groups of so many consecutive variables."""
+        ends = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+        return Structure.of((range(*pair), ()) for pair in ends)
+
     def __iter__(self) -> Iterator[Block]:
         return iter(self.blocks)
 

@@ -72,6 +72,12 @@ class Table(Markov):
             raise OnePriorError(f"The table has the shape {self.shape}, unlike {prior!r}.")
         return Dirichlets.saturated(prior.alpha)
 
+    def side_by_side(self, laws: list[Any]) -> Dirichlets:
+        parts = [Table().kernel(law) for law in laws]
+        structure = Structure.apart([len(part.shape) for part in parts])
+        shape = sum((part.shape for part in parts), ())
+        return Dirichlets(structure, shape, tuple(part.alphas[0] for part in parts))
+
     def derived(self, prior: Any) -> Any:
         law = super().derived(prior)
         return law if isinstance(law.kernel, Dirichlets) else self.kernel(prior)

@@ -17,7 +17,7 @@ from oneprior.families.markov.kernel import Kernel
 from oneprior.families.markov.structure import Block, Structure
 from oneprior.families.table.cells import Counts, Shape, gather, size, spread
 from oneprior.families.table.filling import log_dirichlet, simplex
-from oneprior.families.table.projection import evidence, projection
+from oneprior.families.table.projection import evidence, is_sparse, projection
 from oneprior.numerics import Floats
 from oneprior.numerics.gammas import log_dirichlet_ratio
 from oneprior.priors.dirichlet import ConditionalDirichlet, Dirichlet
@@ -125,7 +125,9 @@ class Dirichlets(Kernel):
         return Dirichlets(structure, shape, tuple(alphas), tuple(tilts) if loss else (), loss)
 
     def projected(self, marginals: "Dirichlets", statistics: Counts, rule: Rule) -> Integrand:
-        return projection(self.alphas[0].reshape(self.shape), marginals.structure, statistics.table)
+        alpha, structure = self.alphas[0].reshape(self.shape), marginals.structure
+        straight = statistics.n > 1000 or not is_sparse(alpha, structure)
+        return projection(alpha, structure, statistics.table, straight=straight)
 
     def projected_evidence(
         self, marginals: "Dirichlets", statistics: Counts, rule: Rule, effort: Effort

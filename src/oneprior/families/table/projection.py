@@ -17,17 +17,19 @@ from oneprior.families.table.margins import GRID, log_projected
 from oneprior.numerics import Floats
 from oneprior.numerics.gammas import log_dirichlet_ratio
 
-SPARSE = (
-    0.75  # a sum of alphas below which the margins' prior density has ridges too sharp to sample
-)
+SPARSE = 0.75  # a row whose alphas add up to less gives the margins' density sharp ridges
+
+
+def is_sparse(alpha: Floats, structure: Structure) -> bool:
+    cells = (gather(alpha, alpha.shape, b.parents, b.others, b.members) for b in structure)
+    return any(x.shape[1] > 1 and x.sum(2).min() < SPARSE for x in cells)
 
 
 def evidence(
     alpha: Floats, structure: Structure, counts: Floats, effort: Effort, fixed: Any = None
 ) -> Estimate:
     """The integral of `projection`: as a finite sum, where two groups have few enough totals."""
-    cells = [gather(alpha, alpha.shape, b.parents, b.others, b.members) for b in structure]
-    sparse = any(x.shape[1] > 1 and x.sum(2).min() < SPARSE for x in cells)
+    sparse = is_sparse(alpha, structure)
     if fixed is None and effort.method == "auto":
         exact = _summed(alpha, structure, counts, GRID * (8 if sparse else 1))
         if exact is not None:
