@@ -100,7 +100,9 @@ class TermComparison(Comparison):
         error = np.hypot(search.errors[place], search.prior_errors[place])
         if search.method == "enumerate":
             return Estimate(log, error, "enumeration", search.reliable)
-        trusted = search.reliable and bool(np.isfinite(log) and error < TRUSTED)
+        # Chains that hardly ever let a term go have not met the best models without it.
+        met = share(search.masses[[place], ::-1])[0] * search.models > 1
+        trusted = search.reliable and bool(met and np.isfinite(log) and error < TRUSTED)
         return Estimate(log, error, "Markov chains", trusted)
 
     # Output

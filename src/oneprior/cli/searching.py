@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -65,6 +66,18 @@ def _connect(address: str, stack: ExitStack) -> None:
             f"The scheduler at {address!r} has no workers. Start one: dask worker {address}"
         ) from None
     stack.enter_context(joblib.parallel_config(backend="dask"))
+    stack.enter_context(_watching(address, (distributed.KilledWorker, CancelledError)))
+
+
+@contextmanager
+def _watching(address: str, failures: tuple[type[BaseException], ...]) -> Iterator[None]:
+    try:
+        yield
+    except failures as error:
+        raise OnePriorError(
+            f"The cluster at {address!r} gave up the search: {error} See the logs of its "
+            "scheduler and workers, which need this version of oneprior and enough memory."
+        ) from None
 
 
 def _name_or_number(text: str) -> str | float:

@@ -14,6 +14,7 @@ import numpy as np
 
 from oneprior.numerics import Floats
 from oneprior.search import parallel
+from oneprior.search.controls import corrections
 from oneprior.search.plan import Plan
 from oneprior.search.progress import progress
 
@@ -39,6 +40,7 @@ class Batch(NamedTuple):
     visits: Iterable[Visit] = ()  # a few hundred
     extras: Floats = np.zeros(0)  # the means of anything else to be averaged
     cost: float = 1.0  # how many steps each of these counts as, towards the limit
+    stretches: Any = None  # `Stretches`, if the sampler offers control variates
 
 
 class Sampler(Protocol):
@@ -70,23 +72,28 @@ class Run:
         # Each side has its own scale, so odds of 10⁵⁰⁰ have an error too.
         tops = np.nan_to_num(logs.max(axis=(0, 1)), neginf=0)
         scaled = np.exp(logs - tops)
+        self._seen = np.exp(logs - logs.max(axis=(0, 1, 3))[:, None])
+        self._seen /= self._seen.sum(axis=(0, 1, 3))[:, None]
+        if batches[0][0].stretches is not None:
+            _correct(scaled, self._seen, [[batch.stretches for batch in c] for c in batches])
         totals = scaled.sum(axis=(0, 1))
         with np.errstate(divide="ignore"):
             self.masses: Floats = np.log(totals) + tops
-        self._shares = scaled / np.where(totals > 0, totals, 1)
-        self._sides = np.exp(self.masses - np.logaddexp(*self.masses.T)[:, None])
-        self.errors = standard_error(self._shares[..., 0] - self._shares[..., 1])  # of log odds
+        shares = scaled / np.where(totals > 0, totals, 1)
+        sides = np.exp(self.masses - np.logaddexp(*self.masses.T)[:, None])
+        self.errors = standard_error(shares[..., 0] - shares[..., 1])  # of log odds
         self.errors[(totals == 0).any(axis=1)] = 0
-        self.worst = float((self.errors * self._sides.prod(axis=1)).max(initial=0))
+        self.worst = float((self.errors * sides.prod(axis=1)).max(initial=0))
 
     @cached_property
     def r_hat(self) -> float:
         """The largest potential scale reduction of a term's indicator, over half chains."""
-        halves = np.array_split(self._shares * self._sides, 2, axis=1)
+        halves = np.array_split(self._seen, 2, axis=1)
         inside, outside = np.moveaxis(np.concatenate([h.sum(axis=1) for h in halves]), -1, 0)
         within = (inside * outside / np.maximum(inside + outside, 1e-300)).sum(axis=0)
         floor = 1e-9  # a term that never varies has converged
-        return math.sqrt(((self._sides.prod(axis=1) + floor) / (within + floor)).max(initial=1))
+        total = self._seen.sum(axis=(0, 1)).prod(axis=1)
+        return math.sqrt(((total + floor) / (within + floor)).max(initial=1))
 
     @property
     def converged(self) -> bool:
@@ -111,6 +118,16 @@ class Run:
             f"Monte Carlo error of a probability is {self.worst:.2g} (tolerance "
             f"{self.tolerance:g}), and the largest R-hat {self.r_hat:.3f}"
         )
+
+
+def _correct(scaled: Floats, seen: Floats, stretches: Sequence[Sequence[Any]]) -> None:
+    """Apply the control variates to `scaled`. `seen` is the same, summing to 1 for each term."""
+    weights = seen.sum(axis=-1)
+    terms, changes = corrections(stretches, seen[..., 0] / weights)
+    changes = (changes * weights[..., terms])[..., None] * [1, -1]
+    totals = seen[:, :, terms].sum(axis=(0, 1))
+    sound = (changes.sum(axis=(0, 1)) > -totals / 2).all(axis=1)
+    scaled[:, :, terms] += changes * sound[:, None] / totals * scaled[:, :, terms].sum(axis=(0, 1))
 
 
 def standard_error(parts: Floats) -> Floats:

@@ -19,7 +19,7 @@ from oneprior.numerics.jit import jit
 from oneprior.search.base import Flags
 from oneprior.search.kernel import ONE_BITS, ZERO, Table
 
-TEMPER = 0.1  # the rate of even the least promising flip, beside 1 for dropping a term
+TEMPER = 0.05  # the rate of even the least promising flip, beside 1 for dropping a term
 FAR = 300.0  # log odds beyond which a probability is summed as a logarithm
 LANES = 16  # rows are padded to a multiple of this, so that no loop along them has a remainder
 
@@ -34,7 +34,6 @@ class Block(NamedTuple):
     bonuses: Floats  # added to each term's log odds
     log_priors: Floats  # by the number of terms, term 0 aside
     largest: int
-    sides: Flags
 
 
 class Clock(NamedTuple):
@@ -52,6 +51,7 @@ class Record(NamedTuple):
     scores: Floats  # their log evidence
     weights: Floats
     noted: Ints  # how many they were, including any that found no room
+    drifts: Floats  # each term's rate of entering less that of leaving, summed over the time
     gains: Floats  # the log posterior ratio of flipping each term, at the end
     reach: Floats  # the most columns and the least RSS that were looked up
 
@@ -65,7 +65,7 @@ class Room(NamedTuple):
     crosses: Floats  # its product with the response
     vectors: Floats
     rates: Floats
-    chances: Floats
+    ratios: Floats  # the exponentials of the gains
     barred: Flags
 
 
@@ -79,6 +79,7 @@ def hop(block: Block, inside: Flags, table: Table, clock: Clock, moments: int, s
         scores=np.empty(moments),
         weights=np.empty(moments),
         noted=np.zeros(1, dtype=np.int64),
+        drifts=np.zeros(terms),
         gains=np.empty(terms),
         reach=np.array([0.0, 1.0]),
     )
@@ -88,7 +89,7 @@ def hop(block: Block, inside: Flags, table: Table, clock: Clock, moments: int, s
         np.empty((sheets, width)),
         np.empty((sheets, width)),
         np.empty((int(np.diff(block.edges[1:]).max(initial=1)) + 1, max(rows, width))),
-        np.empty((2, terms)),
+        np.empty(terms),
         np.empty(terms),
         np.empty(terms, dtype=bool),
     )
@@ -113,38 +114,32 @@ def _hop(
         if inside[term]:
             volume += _flip(room, block.edges[term], block.edges[term + 1], size, ZERO + 1)
             size, count = size + block.edges[term + 1] - block.edges[term], count + 1
-    now, moved, score, scale = 0.0, True, 0.0, 1.0
-    seed, uniform = _draw(seed)
-    heading = int(uniform < 0.5)
+    now = 0.0
     while True:
-        if moved:
-            _measure(room, size, block.edges[-1])
-            score = _gains(block, inside, table, room, record, size, count)
-            scale = _rates(inside, record.gains, room, block.sides)
-            held = 0.0
-        ahead, total = room.rates[heading, -1], max(room.rates[0, -1], room.rates[1, -1])
+        _measure(room, size, block.edges[-1])
+        score = _gains(block, inside, table, room, record, size, count)
+        total, scale = _rates(inside, record.gains, room)
         # The mean stay, cut off at the end, stands in for the stay that is drawn.
         stay = min(scale / total, 1e100)
-        held -= stay * math.expm1((now - duration) / stay)
+        flipping = -math.expm1((now - duration) / stay)
+        for term in range(len(inside) if total else 0):
+            record.drifts[term] += (1 - 2 * inside[term]) * room.rates[term] * (flipping / total)
+        if scale == 1:  # otherwise the stay is too short to count
+            _tally(inside, room, record, stay * flipping)
+            # Half the visits that are noted go by time, and half by flips, to see rare models too.
+            chance = min(1.0, often * (1 + stay * flipping * pace) / 2)
+            seed, uniform = _draw(seed)
+            if uniform <= chance:
+                _note(inside, record, score + volume, stay * flipping / chance)
         seed, uniform = _draw(seed)
         now -= stay * math.log(uniform)
-        seed, uniform = _draw(seed)
-        ended, moved = total == 0 or not now < duration, uniform * total <= ahead
-        if (moved or ended) and scale == 1:  # otherwise the stay is too short to count
-            _tally(inside, room, record, held)
-            # Half the visits that are noted go by time, and half by flips, to see rare models too.
-            chance = min(1.0, often * (1 + held * pace) / 2)
-            seed, luck = _draw(seed)
-            if luck <= chance:
-                _note(inside, record, score + volume, held / chance)
-        if ended:
+        if total == 0 or not now < duration:
             return
-        if not moved:
-            heading = 1 - heading
-            continue
-        term = 1
-        while room.rates[heading, term] < uniform * total:
+        seed, uniform = _draw(seed)
+        term, passed = 0, 0.0
+        while passed < uniform * total:
             term += 1
+            passed += room.rates[term]
         sign = -1 if inside[term] else 1
         volume += _flip(room, block.edges[term], block.edges[term + 1], size, sign)
         size, count = size + sign * (block.edges[term + 1] - block.edges[term]), count + sign
@@ -325,8 +320,8 @@ def _look_up(table: Table, sheet: int, size: int, residual: float) -> float:
 
 
 @jit
-def _rates(inside: Flags, gains: Floats, room: Room, sides: Flags) -> float:
-    """Cumulative rates of the flips, times a scale that keeps them finite: their total, and it.
+def _rates(inside: Flags, gains: Floats, room: Room) -> tuple[float, float]:
+    """Fill in the rates of the flips. Returns their total, and the scale that keeps them finite.
 
     A term with conditional odds t enters at the rate t + TEMPER (1 + t), and leaves at that rate
     over t. So a term that matters is often let go for a moment, in which a rival can take its
@@ -336,15 +331,13 @@ def _rates(inside: Flags, gains: Floats, room: Room, sides: Flags) -> float:
     for term in range(len(inside)):
         top = max(top, gains[term])
     shift = top - FAR
-    scale, adding, dropping = math.exp(-min(shift, 2 * FAR)) if shift else 1.0, 0.0, 0.0
+    scale, total = math.exp(-min(shift, 2 * FAR)) if shift else 1.0, 0.0
     for term in range(len(inside)):
-        ratio = room.chances[term] = math.exp(max(gains[term] - shift, -2 * FAR))
-        if gains[term] > -math.inf:
-            rate = (scale if inside[term] else ratio) + TEMPER * (scale + ratio)
-            adding += rate * (inside[term] == sides[term])
-            dropping += rate * (inside[term] != sides[term])
-        room.rates[0, term], room.rates[1, term] = adding, dropping
-    return scale
+        ratio = room.ratios[term] = math.exp(max(gains[term] - shift, -2 * FAR))
+        rate = (scale if inside[term] else ratio) + TEMPER * (scale + ratio)
+        room.rates[term] = rate if gains[term] > -math.inf else 0.0
+        total += room.rates[term]
+    return total, scale
 
 
 @jit
@@ -353,9 +346,9 @@ def _tally(inside: Flags, room: Room, record: Record, time: float) -> None:
     for term in range(len(inside)):
         gain, here, there = record.gains[term], 1 - inside[term], 0 + inside[term]
         if gain > -FAR:
-            ratio = room.chances[term]
-            record.sums[term, here] += time / (1 + ratio)
-            record.sums[term, there] += time / (1 + ratio) * ratio
+            staying = time / (1 + room.ratios[term])
+            record.sums[term, here] += staying
+            record.sums[term, there] += staying * room.ratios[term]
         else:
             record.sums[term, here] += time
             if gain > -math.inf:

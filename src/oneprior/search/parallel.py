@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from numbers import Integral
 from threading import Event
 from typing import TypeVar
@@ -79,5 +80,10 @@ def _run_on_backend(
         batch_size=1,
         return_as="generator" if backend.supports_return_generator else "list",
     )
-    for result in parallel(delayed(lambda task: work(task, Event()))(task) for task in tasks):
+    # Dask would scatter a large argument to one worker, and lose it if that worker died.
+    for result in parallel(delayed(partial(_alone, work, task))() for task in tasks):
         collect(result)
+
+
+def _alone(work: Callable[[Task, Event], Result], task: Task) -> Result:
+    return work(task, Event())

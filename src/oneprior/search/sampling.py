@@ -15,7 +15,7 @@ from oneprior.search.mixture import Mixture
 from oneprior.search.plan import Plan
 from oneprior.search.sampled import Sampled
 from oneprior.search.space import Space
-from oneprior.search.tempered import CYCLE, Tempered
+from oneprior.search.tempered import LEARNING, Tempered
 
 MOST_STEPS = 2**24  # of a chain among a few dozen terms, at the default tolerance
 SCORE_ERROR = 1e-8  # of a tabulated log evidence
@@ -30,7 +30,10 @@ class Sampling(Sampled):
         self.space, self.subsets, self.model_prior = space, subsets, plan.model_prior
         self._sampler = sampler = Tempered(space, subsets, plan.model_prior)
         most = int(MOST_STEPS * max(1, TOLERANCE / (plan.tolerance or TOLERANCE)) ** 2)
-        run = run_chains(sampler, plan, first=CYCLE * (4 if sampler.whole else 16), most=most)
+        # With more columns than rows, a few large models fit by luck, and take long to come upon.
+        crowded = space.edges[-1] > subsets.n - 2
+        cycles = (64 if crowded else 8) if sampler.whole else LEARNING
+        run = run_chains(sampler, plan, first=cycles * sampler.cycle, most=most)
         seed = int(plan.rng.integers(2**63))
         super().__init__(
             space.terms,

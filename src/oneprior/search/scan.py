@@ -26,7 +26,7 @@ class Outlook(NamedTuple):
     size: int
     signals: Floats  # of the model as it is, in each sheet
     additions: list[Additions]
-    rivalry: Floats  # roughly, each level's best log odds of replacing a column of the model
+    rivalry: Floats  # roughly, each level's probability of replacing a column of the model
 
 
 class Scan:
@@ -55,9 +55,9 @@ class Scan:
             ).all(axis=1)
             volumes = np.log(pivots[-1, able] / pivots[0, able]).sum(axis=1) / 2
             additions.append(Additions(levels[able], size, signals[:, able], volumes))
-        swaps = fits[0].swaps(space.widths[0]) * (subsets.n / 2)
-        rivalry = np.append(-np.inf, np.maximum.reduceat(swaps, space.edges[1:-1]))
-        rivalry[barred] = -np.inf
+        swaps = fits[0].swaps(space.widths[0], subsets.n)
+        rivalry = np.append(0, np.maximum.reduceat(swaps, space.edges[1:-1]))
+        rivalry[barred] = 0
         return Outlook(len(own), np.array([1 / f.residual - 1 for f in fits]), additions, rivalry)
 
 
@@ -88,14 +88,15 @@ class _Fit:
         residuals = np.maximum(self.residual - (crosses**2 / pivots).sum(axis=1), self._floor)
         return pivots, 1 / residuals - 1
 
-    def swaps(self, fixed: int) -> Floats:
-        """For each column, the most by which log RSS falls if it replaces one of the model's."""
+    def swaps(self, fixed: int, n: int) -> Floats:
+        """Each column's share of the likelihood, summed over the places that it could take."""
         duals = self._root[fixed:] / np.linalg.norm(self._root[fixed:], axis=1, keepdims=True)
         lost, freed = (duals @ self._fitted)[:, None], duals @ self._within.T
         squares = 1 - np.einsum("jk,jk->j", self._within, self._within) + freed**2
         gained = (self._crosses + freed * lost) ** 2 / np.maximum(squares, CLEAR)
-        best = (lost**2 - gained).min(axis=0, initial=np.inf)
-        return np.log(self.residual / np.clip(self.residual + best, self._floor, 1e9))
+        logs = -n / 2 * np.log(np.maximum(self.residual + lost**2 - gained, self._floor))
+        weights = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -100))
+        return (1 / weights.sum(axis=1)) @ weights
 
 
 def _grams(problem: Sheet, columns: Ints) -> Floats:

@@ -18,6 +18,7 @@ from oneprior.numerics import Floats, Ints
 from oneprior.numerics.triangles import beyond, triangle
 from oneprior.search.base import Flags, share
 from oneprior.search.chains import Batch, Visit
+from oneprior.search.controls import Stretches
 from oneprior.search.flips import LANES, TEMPER, Block, Clock, Record, hop
 from oneprior.search.kernel import Table
 from oneprior.search.model_priors import ModelPrior
@@ -28,9 +29,8 @@ from oneprior.search.tables import look_up, tabulate
 WHOLE = 96  # columns that are best taken as one block
 GUESTS = 40  # columns in a block beside the model's own, on average and at least
 BLOCKS = 8  # between scans
-CYCLE = 2048  # steps between scans, or between fresh factorings of a single block
+STRETCH = 1024  # steps in one block
 LEARNING = 12  # cycles after each of which a chain adapts; later it waits for the end of a batch
-SIDES = 0
 VISITS = 512  # noted in a batch, on average
 FULLEST = 256  # columns in the largest start
 
@@ -49,6 +49,7 @@ class Tempered:
     def __init__(self, space: Space, subsets: Subsets, model_prior: ModelPrior) -> None:
         self.space, self.subsets = space, subsets
         self.whole = space.edges[-1] - space.widths[0] <= WHOLE
+        self.cycle = STRETCH * (1 if self.whole else BLOCKS)
         self._log_priors = model_prior.log_probabilities(len(space.free))
         self._widths, self._scan = np.array(space.widths), Scan(space, subsets)
         self._tables: dict[tuple[int, float], Table] = {}
@@ -86,21 +87,25 @@ class Tempered:
         return inside
 
     def advance(self, state: State, steps: int, rng: np.random.Generator, /) -> tuple[State, Batch]:
-        cycles = math.ceil(steps / CYCLE)
-        masses = np.full((self.space.levels, 2), -np.inf)
-        visits, rivalry = _Visits(self.space, self._log_priors), np.zeros(self.space.levels)
+        space, cycles = self.space, math.ceil(steps / self.cycle)
+        masses, rivalry = np.full((space.levels, 2), -np.inf), np.zeros(space.levels)
         chances, pace = self._tune(state)
+        visits, stretches = _Visits(space, self._log_priors), []
+        terms = np.flatnonzero(chances[space.term_levels] * BLOCKS >= 1)
+        watched = space.term_levels[terms]
         for _ in range(cycles):
             clock = Clock(steps / cycles / pace, pace, VISITS / steps)
-            state, seen, rivals = self._cycle(state, chances, clock, visits, rng)
+            state, seen, drifts, rivals = self._cycle(state, chances, clock, visits, rng)
             masses, rivalry = np.logaddexp(masses, seen + math.log(pace)), rivalry + rivals / cycles
+            stretches.append((share(seen[watched]), drifts[watched] / clock.duration))
             if state.cycles <= LEARNING and not self.whole:
-                state = _learn(state, share(seen), rivals, 2 / (1 + state.cycles))
+                state = _learn(state, share(seen), rivals, 1 / 2)
                 chances, pace = self._tune(state)
         state = _learn(state, share(masses), rivalry, min(1, 2 * cycles / (1 + state.cycles)))
         width = np.maximum(chances, state.inclusion) @ self._widths
-        cost = 1 + width * min(width, self.subsets.n) / 4000 + 3 * (chances < 1).any()
-        return state, Batch(masses[self.space.term_levels], visits, cost=cost)
+        cost = 1 + width * min(width, self.subsets.n) / 4000 + 2 * (chances < 1).any()
+        controls = Stretches(terms, *np.swapaxes(stretches, 0, 1))
+        return state, Batch(masses[space.term_levels], visits, cost=cost, stretches=controls)
 
     def _tune(self, state: State) -> tuple[Floats, float]:
         """Each level's chance of joining a block, and the flips to expect in a unit of time."""
@@ -126,11 +131,11 @@ class Tempered:
         clock: Clock,
         visits: "_Visits",
         rng: np.random.Generator,
-    ) -> tuple[State, Floats, Floats]:
-        """The next state, the log masses by level, and the probabilities of replacing a term."""
+    ) -> tuple[State, Floats, Floats, Floats]:
+        """The next state, and by level: log masses, drifts, and chances of replacing a term."""
         space, inside, reach = self.space, state.inside.copy(), state.reach
         whole = bool((chances == 1).all())
-        blocks = 1 if whole else BLOCKS
+        blocks, drifts = self.cycle // STRETCH, np.zeros(space.levels)
         stretch = clock._replace(duration=clock.duration / blocks)
         sums, faint = np.zeros((space.levels, 2)), np.full((space.levels, 2), -np.inf)
         for _ in range(blocks):
@@ -145,6 +150,7 @@ class Tempered:
             sums[:, 1] += record.sums[0, 0]
             sums[levels] += record.sums - [0, record.sums[0, 0]]
             faint[levels] = np.logaddexp(faint[levels], record.faint)
+            drifts[levels] += record.drifts
             visits.add(levels, record)
         with np.errstate(divide="ignore"):
             masses = np.logaddexp(np.log(sums), faint)
@@ -157,8 +163,13 @@ class Tempered:
             masses[seldom] = math.log(clock.duration) - np.logaddexp(
                 0, np.outer(odds[seldom], [-1, 1])
             )
-            rivals = np.exp(-np.logaddexp(0, -np.where(inside, -np.inf, np.maximum(rivalry, odds))))
-        return state._replace(inside=inside, cycles=state.cycles + 1, reach=reach), masses, rivals
+            rivals = np.clip(rivalry, np.exp(-np.logaddexp(0, -odds)) * ~inside, 1)
+        return (
+            state._replace(inside=inside, cycles=state.cycles + 1, reach=reach),
+            masses,
+            drifts,
+            rivals,
+        )
 
     def _hop(
         self,
@@ -171,7 +182,6 @@ class Tempered:
         """A run that goes beyond its table or its notes is made again with larger ones."""
         seed, size = int(rng.integers(2**63)), int(np.diff(block.edges) @ start)
         reach, room = self._cover(reach, size, 0), int(16 + 2 * math.prod(clock))
-        block = block._replace(sides=rng.random(len(start)) < SIDES)
         while True:
             inside = start.copy()
             record = hop(block, inside, self._table(reach), clock, room, seed)
@@ -183,7 +193,7 @@ class Tempered:
     def _odds(
         self, inside: Flags, reach: tuple[int, float]
     ) -> tuple[Floats, Floats, tuple[int, float]]:
-        """The log odds of adding each level, and of putting it in the place of another."""
+        """The log odds of adding each level, and its chance of taking the place of another."""
         outlook, count = self._scan(inside), int(inside.sum()) - 1
         for more in outlook.additions:
             reach = self._cover(reach, more.size, more.signals.max(initial=0))
@@ -217,7 +227,6 @@ class Tempered:
             bonuses=bonuses,
             log_priors=self._log_priors,
             largest=int(space.largest),
-            sides=joined,
         )
 
     def _cover(self, reach: tuple[int, float], size: int, signal: float) -> tuple[int, float]:

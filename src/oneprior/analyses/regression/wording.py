@@ -17,6 +17,8 @@ from oneprior.search.model_priors import ModelPrior
 from oneprior.search.space import Space
 from oneprior.summary import Table, probability_text
 
+MOST_TERMS, LEADING = 100, 30  # of more terms than the first, the second are printed
+
 
 class Searched(Search, Protocol):
     """A search over the subsets of a regression's terms."""
@@ -87,7 +89,9 @@ def terms_table(
         return ["none" if cell == "nan" else cell for cell in cells]
 
     rows = [[INTERCEPT, "", "", *estimates(INTERCEPT)]]
-    for term, columns in design.terms.items():
+    listed = terms.index if len(terms) <= MOST_TERMS else terms.nlargest(LEADING, "posterior").index
+    for term in listed:
+        columns = design.terms[term]
         probability, log_factor = terms.loc[term, ["posterior", "log_bayes_factor"]]
         odds = [probability_text(probability), "" if np.isnan(log_factor) else exp_text(log_factor)]
         if columns == [term]:
@@ -96,7 +100,8 @@ def terms_table(
             rows.append([term, *odds, *[""] * len(shown)])
             rows.extend([f"  {name}", "", "", *estimates(name)] for name in columns)
     intervals = "" if level is None else f", with {100 * level:g}% intervals"
-    caption = f"Terms, and their coefficients averaged over the models{intervals}"
+    which = "Terms" if len(listed) == len(terms) else f"The {len(listed)} most probable terms"
+    caption = f"{which}, and their coefficients averaged over the models{intervals}"
     return Table(caption, ["term", "inclusion", "inclusion BF", *shown], rows)
 
 
