@@ -77,7 +77,7 @@ def rates():
     print("\n| Family | Rows, terms | Runs | Noise: empty | Sparse: exact | Sparse: all found |")
     print("|---|---|---|---|---|---|")
     cases = [("gaussian", 200, 20, 100), ("binomial", 200, 20, 20), ("poisson", 200, 20, 20)]
-    for family, n, p, runs in [*cases, ("gaussian", 100, 120, 5)]:
+    for family, n, p, runs in cases:
         noise, sparse = (
             [
                 {*op.select("y ~ .", simulate(family, b, s, n, p), family=family, rng=s).terms}

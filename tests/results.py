@@ -32,6 +32,7 @@ MAKERS = {
     "two_proportions": lambda: op.two_proportions(30, 100, 48, 100),
     "two_rates": lambda: op.two_rates(30, 100, 33, 90),
     "design": lambda: op.design_analysis(0.5, [50, 200], rng=0),
+    "contingency": lambda: op.contingency(COUNTS, rng=0),
     "coin": coin,
     "table": lambda: op.compare(
         {"any": (full := table()), "apart": full.restrict(op.Independent(0, 1), "jeffreys")}, COUNTS
@@ -40,7 +41,9 @@ MAKERS = {
         table(), op.Independent(0, 1), COUNTS, rules=["jeffreys", "hyper-markov", "gunel-dickey"]
     ),
     "regression": lambda: op.regression("rating ~ .", dataset("attitude.csv"), rng=0),
-    "glm": lambda: op.regression("am ~ mpg + hp", dataset("mtcars.csv"), family="binomial", rng=0),
+    "glm": lambda: op.regression(
+        "carb ~ hp + wt + am", dataset("mtcars.csv"), family="poisson", rng=0
+    ),
     "select": lambda: op.select("y ~ .", simulated(80, 5), rng=0),
     "anova": lambda: op.anova("len ~ supp * C(dose)", dataset("toothgrowth.csv"), rng=0),
     "graph": lambda: op.graph(simulated(60, 3)),

@@ -21,6 +21,7 @@ def test_every_analysis_has_a_scale_that_matters(name):
     record = json.loads(found.to_json())
     assert record["verdict"].startswith(f"The conclusion {'holds' if found.holds else 'depends'}")
     assert "Verdict" in repr(found)
+    assert name != "glm" or "seconds for each" in found.skipped["rule kl"]
 
 
 def test_a_t_test():

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from oneprior.analyses.compare_rules import RuleComparison
 from oneprior.analyses.everyday.effect import EffectOutcome
+from oneprior.analyses.everyday.result import Outcome
 from oneprior.comparison import Named
 from oneprior.errors import OnePriorError, unknown
 from oneprior.families.markov.derived import Dependent
@@ -76,6 +77,9 @@ def restricted(result: Any) -> Model | None:
     """The model, or the last in a comparison, if a rule derived its prior."""
     models = [result] if isinstance(result, Model) else []
     models += result._models.values() if isinstance(result, Named | RuleComparison) else []
+    if isinstance(result, Outcome) and not result.shape and hasattr(result, "rule"):
+        with suppress(OnePriorError):  # not every sampling scheme has a Model
+            models.append(result.model("null"))
     return next((model for model in reversed(models) if model.rule and model.origin), None)
 
 

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from oneprior.analyses.compare_rules import RuleComparison
 from oneprior.analyses.design_analysis import DesignAnalysis
 from oneprior.analyses.everyday.effect import EffectOutcome
+from oneprior.analyses.everyday.result import Outcome
 from oneprior.analyses.graph import Graphs
 from oneprior.analyses.hypothesis import Hypotheses
 from oneprior.analyses.select import Selection
@@ -54,6 +55,8 @@ def kinds(result: Any) -> list[str]:
             own = ["rules", "evidence", "posterior"]
         case Named() if not isinstance(result, Hypotheses):
             own = ["evidence", "posterior", *rules]
+        case Outcome():
+            own = ["evidence", *rules]
         case Comparison():
             own = ["evidence"]
         case Selection():

@@ -20,7 +20,7 @@ LISTED = 10  # terms
 METHODS = {
     "Data": "The data were",
     "Statistics": "The data gave",
-    "Hypotheses": "The hypotheses were",
+    "Hypotheses": "The hypotheses were these:",
     "Full model": "The full model was",
     "Submodel": "The submodel was",
     "Reference": "The reference was",

@@ -14,13 +14,15 @@ from oneprior.analyses.select import Selection
 from oneprior.analyses.sensitivity.widening import widened
 from oneprior.analyses.terms import TermComparison
 from oneprior.comparison import Named
+from oneprior.errors import OnePriorError
 from oneprior.model import Model
 from oneprior.priors import GPrior, Prior, ZellnerSiow
 from oneprior.priors.base import text
-from oneprior.rules import NAMED, Rule, as_rule
+from oneprior.rules import JEFFREYS, KL, NAMED, Rule, as_rule
 from oneprior.search.model_priors import ModelPrior
 
 SCALE, RULE, MODEL_PRIOR = "scale", "rule", "model prior"
+SLOW_MODELS = 4
 
 
 class Variation(NamedTuple):
@@ -101,8 +103,20 @@ def _other_rules(result: Any) -> Iterator[Variation]:
                 yield Variation(RULE, name, str(rule), partial(again, rule=rule) if within else run)
     elif "rule" in arguments and (own := arguments["rule"] or getattr(result, "rule", None)):
         for rule in NAMED.values():
-            if rule != as_rule(own):
+            if rule == as_rule(own):
+                continue
+            counts = isinstance(result, Regression) and arguments["family"] != "gaussian"
+            if counts and rule in (JEFFREYS, KL) and result._search.models > SLOW_MODELS:
+                yield Variation(RULE, rule.name, f"{rule} (not tried)", partial(_too_slow, rule))
+            else:
                 yield Variation(RULE, rule.name, "", partial(again, rule=rule))
+
+
+def _too_slow(rule: Rule) -> None:
+    raise OnePriorError(
+        f"In this family {rule} takes seconds for each submodel, so it is tried only on up to "
+        f"{SLOW_MODELS}. Run the regression with rule={rule.name!r} to see it."
+    )
 
 
 def _rederived(result: Any, name: str, factor: float, rule: Rule | None, **fixed: Any) -> Any:
