@@ -159,3 +159,9 @@ def test_a_stray_word_is_named_by_its_line_and_only_if_it_is_used(tmp_path, text
     with pytest.raises(op.OnePriorError, match=r"'tall' in column 'Größe \(cm\)', line 8"):
         op.regression("M.F ~ .", frame)
     assert op.regression("M.F ~ âge moyen", frame).n == 8
+
+
+def test_valid_utf8_is_never_taken_for_a_code_page(tmp_path):
+    path = tmp_path / "signs.csv"
+    path.write_bytes("x,y\n−1.5,2\n−2,−3\n".encode())
+    assert op.read(path).x.tolist() == [-1.5, -2]

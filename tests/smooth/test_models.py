@@ -45,6 +45,34 @@ def test_kinds_of_prior(law):
     assert agrees(op.Model(LOCATION, {"mu": law}).evidence(Y, rng=0), NORMAL)
 
 
+@pytest.mark.parametrize("centred", [False, True])
+def test_crossed_random_effects(centred):
+    rng = np.random.default_rng(0)
+    y = 0.6 * rng.normal(size=(8, 1)) + 0.3 * rng.normal(size=6) + rng.normal(size=(8, 6))
+
+    def model():
+        s = numpyro.sample("s", dist.HalfNormal(1).expand([3]))
+        inner, outer = (s, np.ones(2)) if centred else (np.ones(2), s)
+        rows = outer[0] * numpyro.sample("rows", dist.Normal(0, inner[0]).expand([8, 1]))
+        columns = outer[1] * numpyro.sample("columns", dist.Normal(0, inner[1]).expand([6]))
+        numpyro.sample("y", dist.Normal(rows + columns, s[2]), obs=y)
+
+    def marginal(s):  # by the strata of the analysis of variance
+        a, b, e = (s**2 * [6, 8, 1]).T
+        rows, columns = y.mean(1, keepdims=True) - y.mean(), y.mean(0) - y.mean()
+        strata = [
+            (1, y.mean(), a + b),
+            (7, rows, a),
+            (5, columns, b),
+            (35, y - y.mean() - rows - columns, 0),
+        ]
+        logs = [k * np.log(math.tau * (e + v)) + 48 * np.mean(x**2) / (e + v) for k, x, v in strata]
+        return stats.halfnorm.logpdf(s).sum(1) - sum(logs) / 2
+
+    truth = op.evidence(marginal, bounds=[(0, None)] * 3, vectorized=True, tolerance=0.002, rng=0)
+    assert agrees(op.from_numpyro(model).evidence(tolerance=0.01, rng=0), truth.log, 0.03)
+
+
 def test_posterior_and_predictive():
     posterior = op.Model(LOCATION, {"mu": Normal(0, 2)}).update(Y, rng=0)
     mean, variance = Y.sum() / 6.25, 1 / 6.25

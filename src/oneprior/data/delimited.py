@@ -22,7 +22,8 @@ def read_delimited(
 ) -> pd.DataFrame:
     """The table in a text file, indexed by line number."""
     candidates = [encoding] if encoding else ENCODINGS
-    match = charset_normalizer.from_bytes(raw, cp_isolation=candidates, threshold=10).best()
+    matches = charset_normalizer.from_bytes(raw, cp_isolation=candidates, threshold=10)
+    match = min(matches, key=lambda m: m.encoding != "utf_8", default=None)  # never valid by chance
     if match is None:
         raise OnePriorError(
             f"This is not text in {', '.join(candidates)}. Name its encoding with --encoding "

@@ -19,7 +19,7 @@ from oneprior.numerics import Floats, Ints
 from oneprior.numerics.logspace import log_sum
 
 REPLICATES = 16
-STUDENT = math.sqrt((REPLICATES - 1) / (REPLICATES - 3))  # allows for an error that is estimated
+STUDENT = 1.35  # so that three errors, estimated from the replicates, make a 99.9% interval
 BLOCK = 2**21  # coordinates in memory at a time
 KEPT = 2**16  # points that are kept as draws
 SPAN = 4.0  # of a grid, before it is stretched to 10^13 standard deviations
@@ -54,10 +54,16 @@ class Weighted(NamedTuple):
             log_sum(np.maximum(self.logs, -1e300)) - math.log(self.logs.shape[1]), method
         )
 
+    @property
+    def excess(self) -> float:
+        """The share by which the largest weight exceeds the mean: what a rare one may be worth."""
+        weights = np.exp(self.logs - max(self.logs.max(), -1e300))
+        return float(1 / max(weights.sum(), 1) - 1 / weights.size)
+
     def settled(self, tolerance: float) -> bool:
         """Whether the largest weights are harmless: slight, or with a light Pareto tail."""
         weights = np.exp(self.logs - self.logs.max()).ravel()
-        if weights.sum() * tolerance > 1:
+        if self.excess < tolerance:
             return True
         from arviz_stats.base import array_stats  # slow to import, and seldom needed
 

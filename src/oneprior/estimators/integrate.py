@@ -7,14 +7,15 @@ import numpy as np
 
 from oneprior.effort import Effort
 from oneprior.errors import OnePriorError, unknown
-from oneprior.estimate import Estimate
+from oneprior.estimate import Estimate, product_of
 from oneprior.estimators import bridge
 from oneprior.estimators.charts import Affine, effective
 from oneprior.estimators.importance import REPLICATES, Sampler, Weighted, grid
 from oneprior.estimators.modes import find_modes
+from oneprior.estimators.nested import Nested
 from oneprior.estimators.population import DIFFERENCED, Population, resample
 from oneprior.estimators.proposal import Part, Proposal
-from oneprior.estimators.spine import follow
+from oneprior.estimators.spine import find_hubs, follow
 from oneprior.estimators.tails import refuse_heavy_tails
 from oneprior.estimators.target import Target
 from oneprior.estimators.warp import Warp
@@ -75,8 +76,10 @@ class Attempt:
 
     def __init__(self, target: Target, effort: Effort, draws: Floats | None) -> None:
         self.target, self.method, self.rng, dim = target, effort.method, effort.rng, target.dim
-        self.tolerance = effort.tolerance or 5e-4 * max(1, dim / 6)
-        self.budget = target.budget * (8 if effort.tolerance else 1)
+        self.tolerance = effort.tolerance or 6e-4 * max(1, dim / 6)
+        self.hubs: list[int] = []
+        self.stated = effort.tolerance
+        self.budget = target.budget * (8 if effort.tolerance and target.funnels else 1)
         self.pilot = int(min(max(2048, 64 * dim), max(target.budget // 8, 512)))
         starts = self._starts(draws)
         self.wide = Affine.around(starts)
@@ -91,7 +94,6 @@ class Attempt:
         self.proposal = self.ellipsoids = Proposal(parts or [Part(self.wide, 3.0)], shares or [1])
         self.sampler, self.efficiency = Sampler(target, self.proposal, self.rng, bool(modes)), 0.0
         self.given: Floats | None = None
-        self.spine: Proposal | None = None
         if draws is not None:
             self._learn_from(draws)
 
@@ -103,33 +105,54 @@ class Attempt:
             if method != "auto" or found.estimate.error < self.tolerance:
                 return found
         self.efficiency = self.sampler.upto(self.pilot).efficiency
-        if self.efficiency < 0.7 and not several:
-            self._follow_funnel()
-        self._adapt()
+        self._adapt(flexible=False)
+        found = []
+        if (
+            self.efficiency < (0.7 if self.tolerance < 0.005 else 0.5)
+            and not several
+            and self.target.funnels
+        ):
+            found = self._follow_funnel()
+        if any(map(self._good, found)):
+            return self._best(found)
+        self._adapt(flexible=True)
         if method == "quadrature":
             return self._quadrature()
-        if method == "importance" or (method == "auto" and self.efficiency > 0.25):
-            found = self._importance()
-            if method != "auto" or found.estimate.reliable:
-                return found
+        if method == "importance":
+            return self._importance()
+        if method == "auto" and self.efficiency > 0.25:
+            found.append(self._importance())
+            if found[-1].estimate.reliable:
+                return self._best(found)
         population = self._settle() if self.given is None else None
-        best = None
         if method == "auto" and self.efficiency > 0.02:
-            best = self._importance()
-            if best.estimate.reliable and best.estimate.error < 4 * self.tolerance:
-                return best
+            found.append(self._importance())
+            if self._good(found[-1]):
+                return self._best(found)
         smc = method == "smc" or (method == "auto" and several)
-        found = self._smc() if smc else self._bridge(population)
-        if best and best.estimate.reliable and best.estimate.error < found.estimate.error:
+        last = self._smc() if smc else self._bridge(population)
+        if self.hubs and not self.found_mode:  # a neck without end, which no chain goes down
+            last = last._replace(estimate=replace(last.estimate, reliable=False))
+        return self._best([*found, last])
+
+    def _good(self, found: Integral) -> bool:
+        enough = 1.5 * self.tolerance if self.stated else max(4 * self.tolerance, 0.01)
+        return found.estimate.reliable and found.estimate.error < enough
+
+    def _best(self, found: list[Integral]) -> Integral:
+        """The most precise. A method that misses a region errs low, so a higher one overrules it."""
+        best = min(found, key=lambda each: (not each.estimate.reliable, each.estimate.error))
+        others = [each.estimate for each in found] + [self.sampler.upto(self.pilot).estimate("")]
+        higher = [
+            o.log
+            for o in others
+            if o.log - 1.5 * o.error > best.estimate.log + 2 * best.estimate.error
+        ]
+        if not higher:
             return best
-        # Chains that never reach some region err low, and weights that fall there give it away.
-        gap = self.sampler.upto(self.pilot).estimate(IMPORTANCE).log - found.estimate.log
-        if gap > 3 * found.estimate.error:
-            estimate = replace(
-                found.estimate, error=gap, reliable=found.estimate.reliable and gap < ROUGH / 3
-            )
-            return found._replace(estimate=estimate)
-        return found
+        gap = max(higher) - best.estimate.log
+        reliable = best.estimate.reliable and gap < ROUGH / 3
+        return best._replace(estimate=replace(best.estimate, error=gap, reliable=reliable))
 
     # Looking around
 
@@ -190,40 +213,64 @@ class Attempt:
             self.proposal, self.sampler, self.efficiency = proposal, sampler, new.efficiency
         return bool(better and self.proposal is proposal)
 
-    def _follow_funnel(self) -> None:
-        chart = self.ellipsoids.parts[0].chart
+    def _follow_funnel(self) -> list[Integral]:
+        """Take a spine if one hub explains enough. Several may give an integral of their own."""
+        target, rng, chart = self.target, self.rng, self.ellipsoids.parts[0].chart
         assert isinstance(chart, Affine)
+        origin = chart.centre if self.efficiency > 0.05 else self.origin
         scales = 1 / np.linalg.norm(chart.inverse, axis=0)
-        if spine := follow(self.target, self.origin, scales, self.rng):
+        self.hubs = hubs = find_hubs(target, origin, scales)
+        if not hubs:
+            return []
+        if spine := follow(target, origin, scales, hubs[0]):
             # The ellipsoid would show up a second branch, which the spine knows nothing of.
-            proposal = Proposal(
-                [Part(spine, 30.0 + 10 * self.target.dim), Part(chart, 3.0)], [15, 1]
-            )
-            self._consider(proposal, slack=0.5)
-            self.spine = proposal
+            proposal = Proposal([Part(spine, 30.0 + 10 * target.dim), Part(chart, 3.0)], [15, 1])
+            self._consider(proposal, slack=0.5 if len(hubs) == 1 else 1)
+            origin = spine.place(np.zeros((1, target.dim)))[0][0]
+        few = target.dim <= 2 * len(hubs) or 300 * target.curvature_cost > target.budget
+        if self.efficiency > 0.6 or len(hubs) == 1 or few or self.method != "auto":
+            return []
+        nested = Nested(target, hubs, origin, scales)
+        try:
+            margin = integrate(nested.margin, Effort("importance", self.stated or 0.004, rng))
+        except OnePriorError:  # the approximation does not exist everywhere
+            return []
+        if not nested.single_peaked(
+            margin.equal(8, rng), self.wide.place(rng.standard_normal((8, target.dim)))[0]
+        ):
+            return []
+        ratio, x, weights = nested.correction(
+            margin.equal(min(1024, nested.margin.budget // 4), rng), rng
+        )
+        return [
+            Integral(replace(product_of(margin.estimate, ratio), method=ratio.method), x, weights)
+        ]
 
-    def _adapt(self) -> None:
+    def _adapt(self, flexible: bool) -> None:
         """Refit to the proposal's own weighted draws, for as long as that helps."""
-        for flexible in (False, True):
-            size = min(8 * self.pilot, 2**15, self.budget // 4) if flexible else self.pilot
-            for turn in range(8):
-                # A warp must be refitted to what its scouts find before it can be trusted.
-                young = flexible and any(isinstance(p.chart, Warp) for p in self.proposal.parts)
-                young = young and (turn < 2 or not self.sampler.upto(size).settled(self.tolerance))
-                enough = 0.3 if self.proposal is self.spine else 0.6 if flexible else 0.85
-                if self.efficiency > enough and not young:
-                    break
-                x, weights = self.sampler.upto(size).draws
-                if effective(weights) < (10 * self.target.dim + 200 if flexible else 15):
-                    break
-                weights = np.minimum(weights, weights.sum() / np.sqrt(len(weights)))
-                ellipsoids = self.ellipsoids.refitted(x, weights)
-                proposal = ellipsoids.flexible(x, weights, 1, self.rng) if flexible else ellipsoids
-                much_better = self._consider(proposal, 0.7 if flexible else 1)
-                if self.proposal is proposal:
-                    self.ellipsoids = ellipsoids
-                if not (much_better or young):
-                    break
+        size = min(8 * self.pilot, 2**15, self.budget // 4) if flexible else self.pilot
+        for turn in range(8):
+            # A warp must be refitted to what its scouts find before it can be trusted.
+            young = self.target.funnels and any(
+                isinstance(p.chart, Warp) for p in self.proposal.parts
+            )
+            young = young and (turn < 2 or not self.sampler.upto(size).settled(self.tolerance))
+            enough = (
+                (0.5 if self.target.funnels else 0.85) if flexible else 0.85 if not turn else 0.6
+            )
+            if self.efficiency > enough and not young:
+                break
+            x, weights = self.sampler.upto(size).draws
+            if effective(weights) < (10 * self.target.dim + 200 if flexible else 15):
+                break
+            weights = np.minimum(weights, weights.sum() / np.sqrt(len(weights)))
+            ellipsoids = self.ellipsoids.refitted(x, weights)
+            proposal = ellipsoids.flexible(x, weights, 1, self.rng) if flexible else ellipsoids
+            much_better = self._consider(proposal, 0.7 if flexible else 1)
+            if self.proposal is proposal:
+                self.ellipsoids = ellipsoids
+            if not (much_better or young):
+                break
 
     def _settle(self) -> Population:
         """Bring chains to the target, and fit the proposal to where they go."""
@@ -255,7 +302,7 @@ class Attempt:
                 break
         if self.efficiency < 0.05:  # too rough a measure to choose by
             self.proposal, self.sampler = latest, Sampler(target, latest, rng)
-        self._adapt()
+        self._adapt(flexible=True)
         return population
 
     # Estimating
@@ -266,14 +313,19 @@ class Attempt:
             found = grid(self.target, self.ellipsoids, nodes, self.rng)
             estimate, nodes = found.estimate("quadrature"), 2 * nodes
             room = found.logs.size * 2**self.target.dim <= min(self.budget, 2**18)
-            if estimate.error < self.tolerance / 4 or not room:
+            hopeless = self.method == "auto" and estimate.error > 50 * self.tolerance
+            if estimate.error < self.tolerance / 4 or hopeless or not room:
                 return Integral(estimate, *found.draws)
 
     def _importance(self) -> Integral:
-        size, most = 2 * self.pilot, self.budget // min(len(self.proposal.parts), 6)
+        size, most = (
+            self.pilot * (1 if self.efficiency > 0.5 else 2),
+            self.budget // min(len(self.proposal.parts), 6),
+        )
         while True:
             found: Weighted = self.sampler.upto(size)
             estimate, size = found.estimate(IMPORTANCE), found.logs.size
+            estimate = replace(estimate, error=np.hypot(estimate.error, found.excess / 3))
             shortfall = estimate.error / self.tolerance
             hopeless = shortfall**2 * size > 400 * self.budget
             spent = 2 * size > most or hopeless
@@ -301,7 +353,7 @@ class Attempt:
             if not estimate.reliable:  # the first half may have been warm-up
                 estimate = bridge.bridge(chains[len(chains) // 2 :], self.sampler.upto(0))
             met = estimate.reliable and estimate.error < self.tolerance
-            if met or 24 * chains.size > self.budget:
+            if met or (100 if self.target.gradient else 24) * chains.size > self.budget:
                 x = np.vstack(visited)
                 return Integral(estimate, x, np.ones(len(x)))
 

@@ -8,12 +8,13 @@ import numpy as np
 from scipy import special
 
 from oneprior.estimators.charts import Affine
-from oneprior.estimators.modes import Summit, summit
+from oneprior.estimators.summits import Summit, summit
 from oneprior.estimators.target import Target
 from oneprior.numerics import Floats, Ints
 
 DEPTH = 13.0  # the fall in log mass at which the row ends
 MOST_NODES = 70  # on each side
+MOST_HUBS = 6
 CUTS = 8  # of each gap between nodes, for the law of the hub
 
 
@@ -70,11 +71,9 @@ class Spine:
         return result, logs
 
 
-def follow(target: Target, point: Floats, scales: Floats, rng: np.random.Generator) -> Spine | None:
-    """The spine through the neighbourhood of a point, if there is a funnel and it can be traced."""
-    if target.dim < 2 or 12 * target.curvature_cost > target.budget:
-        return None
-    if (hub := _hub(target, point, scales, rng)) is None:
+def follow(target: Target, point: Floats, scales: Floats, hub: int) -> Spine | None:
+    """The spine through the neighbourhood of a point, if it can be traced."""
+    if 12 * target.curvature_cost > target.budget:
         return None
     first = summit(target, point, np.delete(np.diag(scales), hub, axis=1))
     if first is None:
@@ -117,16 +116,25 @@ def _trace(target: Target, start: Summit, step: Floats) -> list[Summit]:
     return nodes[1:] if nodes[-1].log_mass < top - DEPTH + 4 else []
 
 
-def _hub(target: Target, point: Floats, scales: Floats, rng: np.random.Generator) -> int | None:
-    """The coordinate that most changes the curvature along the others."""
+def find_hubs(target: Target, point: Floats, scales: Floats) -> list[int]:
+    """The coordinates that change the curvature along the others, those that do so most first."""
     dim, step = target.dim, np.minimum(scales, 1.0)
-    probes = 0.05 * scales * rng.standard_normal((4, 1, dim)) * (1 - np.eye(dim))
-    centres = point + np.array([-0.5, 0.5])[:, None, None, None] * np.diag(step)
-    around = centres + np.array([-1, 0, 1])[:, None, None, None, None] * probes
+    probed = np.unique(
+        np.linspace(0, dim - 1, min(target.budget // (40 * dim), 2**20 // dim**2, dim)).astype(int)
+    )
+    centres = point + np.array([-0.5, 0.5])[:, None, None, None] * np.diag(step)[:, None]
+    around = (
+        centres + np.array([-1, 0, 1])[:, None, None, None, None] * 0.05 * np.diag(scales)[probed]
+    )
     below, middle, above = target.logs(around.reshape(-1, dim)).reshape(around.shape[:-1])
-    before, after = abs(2 * middle - below - above).sum(axis=1)
-    changes = np.nan_to_num(abs(np.log(after / before)), posinf=0)
-    return int(changes.argmax()) if changes.max() > 0.02 else None
+    before, after = abs(2 * middle - below - above) + 1e-6
+    changes = np.nan_to_num(abs(np.log(after / before)), posinf=0) / np.maximum(step, 0.3)[:, None]
+    changes = np.clip(changes - 0.04, 0, 2) * (np.arange(dim)[:, None] != probed)
+    hubs: list[int] = []
+    while len(hubs) < min(dim - 1, MOST_HUBS) and changes.sum(axis=1).max() > 0.05:
+        hubs.append(int(changes.sum(axis=1).argmax()))
+        changes[hubs[-1]] = changes[:, probed == hubs[-1]] = 0
+    return hubs
 
 
 def _segments(x: Floats, knots: Floats) -> Ints:

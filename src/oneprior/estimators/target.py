@@ -23,6 +23,7 @@ class Target:
     `guide` gives the values and gradients of a function with much the same modes.
     `reach` is how far each coordinate can go before floating point fails the function.
     `cost` is roughly the nanoseconds that one evaluation takes.
+    `unimodal` and `funnels` say what is worth looking for.
     A `strict` target must be defined at its starting points, as a model is wherever its prior goes,
     unless the point is `excused` because something has overflowed.
     """
@@ -36,6 +37,7 @@ class Target:
     reach: Floats | float = 1e30
     cost: float = 0.0
     unimodal: bool = False
+    funnels: bool = True
     strict: bool = False
     title: str = "The posterior"
     locate: Callable[[Floats], str] = lambda point: str(np.round(point, 4).tolist())
@@ -73,22 +75,29 @@ class Target:
         sound = np.isfinite(values) & np.isfinite(gradients).all(axis=1)
         return np.where(sound, values, -np.inf), np.where(sound[:, None], gradients, 0.0)
 
-    def expand(self, point: Floats, axes: Floats) -> tuple[float, Floats, Floats]:
-        """The value, the gradient and minus the Hessian, in units of the columns of `axes`."""
-        steps, size = STEP * axes.T, axes.shape[1]
-        around = point + np.vstack([np.zeros_like(point), steps, -steps])
+    def expand(self, points: Floats, axes: Floats) -> tuple[Floats, Floats, Floats]:
+        """Values, gradients and minus Hessians, in units of the columns of each point's `axes`."""
+        steps, (count, dim, size) = STEP * axes.mT, axes.shape
+
+        def around(*moves: Floats) -> Floats:
+            return (points[:, None] + np.hstack([np.zeros((count, 1, dim)), *moves])).reshape(
+                -1, dim
+            )
+
         if self.guide or self.gradient:
-            values, gradients = self.slopes(around, axes)
-            slopes = np.where(np.isfinite(values)[:, None], gradients @ axes, np.nan)
-            curvature = np.subtract(*np.split(slopes[1:], 2)) / (-2 * STEP)
-            return values[0], slopes[0], (curvature + curvature.T) / 2
-        here, above, below = np.split(self.logs(around), [1, size + 1])
-        curvature = np.diag(sags := 2 * here - above - below)
-        if size > 1:
-            i, j = np.triu_indices(size, 1)
-            both = self.logs(point + steps[i] + steps[j]) + self.logs(point - steps[i] - steps[j])
-            curvature[i, j] = curvature[j, i] = (2 * here - both - sags[i] - sags[j]) / 2
-        return here[0], (above - below) / (2 * STEP), curvature / STEP**2
+            values, gradients = self.slopes(around(steps, -steps), axes)
+            gradients[~np.isfinite(values)] = np.nan
+            slopes = gradients.reshape(count, -1, dim) @ axes
+            curvatures = (slopes[:, size + 1 :] - slopes[:, 1 : size + 1]) / (4 * STEP)
+            return values[:: 2 * size + 1], slopes[:, 0], curvatures + curvatures.mT
+        i, j = np.triu_indices(size, 1)
+        moves = np.hstack([steps, steps[:, i] + steps[:, j]])
+        logs = self.logs(around(moves, -moves)).reshape(count, -1)
+        above, below = np.hsplit(logs[:, 1:], 2)
+        sags = 2 * logs[:, :1] - above - below
+        curvatures = sags[:, :size, None] * np.eye(size)
+        curvatures[:, i, j] = curvatures[:, j, i] = (sags[:, size:] - sags[:, i] - sags[:, j]) / 2
+        return logs[:, 0], (above - below)[:, :size] / (2 * STEP), curvatures / STEP**2
 
 
 def differences(

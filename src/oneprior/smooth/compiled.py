@@ -79,7 +79,7 @@ class _Program:
         results, self._tree = jax.tree.flatten(shapes)
         step = _power_of_two(CACHED / max([1, *(size for size, _ in sizes)]), 128)
         self._room = max(
-            step, _power_of_two(2**16 / (1 + dim + sum(r.size for r in results)), 2048)
+            step, _power_of_two(2**14 / (1 + dim + sum(r.size for r in results)), 2048)
         )
 
         def run(points: Any, count: Any, constants: Any, arrays: Any) -> Any:

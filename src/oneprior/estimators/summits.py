@@ -1,0 +1,59 @@
+"""Newton's method and Laplace's approximation, within the span of some axes."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oneprior.estimators.target import Target
+from oneprior.numerics import Floats
+
+SHARES = 0.25 ** np.arange(6)  # of a step, of which the best is taken
+
+
+class Summit(NamedTuple):
+    """A peak's normal approximation and the log mass that this gives it, or a row of each."""
+
+    point: Floats
+    root: Floats
+    log_mass: Any
+
+
+def summit(target: Target, point: Floats, axes: Floats) -> Summit | None:
+    """The axes are a guess at the root."""
+    found = Summit(*(part[0] for part in summits(target, point[None], axes[None])))
+    return None if np.isnan(found.log_mass) else found
+
+
+def summits(target: Target, points: Floats, axes: Floats) -> Summit:
+    """From each of many points. The mass is NaN where no summit was reached."""
+    points, axes, logs = points.copy(), axes.copy(), np.full(len(points), np.nan)
+    active = np.arange(len(points))
+    for _ in range(20):
+        values, slopes, curvatures = target.expand(points[active], axes[active])
+        walled = ~np.isfinite(curvatures).all(axis=(1, 2))
+        curvatures[walled], slopes[walled] = 900 * np.eye(axes.shape[2]), 0
+        bends, turns = np.linalg.eigh(curvatures)
+        shrinks = turns / np.sqrt(np.maximum(abs(bends), 1e-4))[:, None]
+        axes[active], slopes = axes[active] @ shrinks, (slopes[:, None] @ shrinks)[:, 0]
+        trials = points[active] + SHARES[:, None, None] * (axes[active] @ slopes[..., None])[..., 0]
+        flat = trials.reshape(-1, target.dim)
+        heights = (target.slopes(flat, flat)[0] if target.guide else target.logs(flat)).reshape(
+            len(SHARES), -1
+        )
+        gains = np.fmax(heights.max(axis=0) - values, 0)
+        points[active[gains > 0]] = trials[heights.argmax(axis=0), np.arange(len(active))][
+            gains > 0
+        ]
+        # A step that gains just what it promised was taken on a parabola.
+        done = abs(gains - np.vecdot(slopes, slopes) / 2) < 1e-3
+        done &= (bends[:, 0] > 0.02) & (bends[:, -1] < 50)
+        logs[active[done]] = (values + gains)[done]
+        if not len(active := active[~done & np.isfinite(values)]):
+            break
+    return Summit(points, axes, logs + log_volumes(axes) + axes.shape[2] * math.log(math.tau) / 2)
+
+
+def log_volumes(axes: Floats) -> Floats:
+    triangles = np.linalg.qr(np.nan_to_num(axes), mode="r")
+    return np.log(abs(np.diagonal(triangles, axis1=1, axis2=2))).sum(axis=1)
