@@ -1,17 +1,14 @@
 """Evidence beside NumPyro's NUTS with R's bridgesampling, dynesty and PyMC's SMC.
 
-python benchmarks/evidence.py [problem ...]. Each tool runs twice in a process of its own: cold,
-from the start of that process, and then warm.
+python benchmarks/evidence.py [problem ...]. Each tool runs in a process of its own: cold, from
+the start of that process, and then warm.
 """
-
-import time
-
-START = time.perf_counter()
 
 import json
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import timing  # isort: skip
@@ -25,7 +22,8 @@ QUICK, HARD = ["radiata1", "pima1_prec0.01", "linreg30"], ["eight_schools", "hie
 # Log posteriors of the parameters p, in the order of the NumPyro model, given x and y.
 IN_R = {
     "radiata": """dgamma(p[1], 3, 180000, log=T) + dnorm(p[2], 3000, (.06 * p[1])^-.5, log=T) +
-        dnorm(p[3], 185, (6 * p[1])^-.5, log=T) + sum(dnorm(y, p[2] + p[3] * x, p[1]^-.5, log=T))""",
+        dnorm(p[3], 185, (6 * p[1])^-.5, log=T) +
+        sum(dnorm(y, p[2] + p[3] * x, p[1]^-.5, log=T))""",
     "logistic": "sum(dnorm(p, 0, 10, log=T)) + sum(plogis((2 * y - 1) * x %*% p, log.p=T))",
     "linear": """dgamma(p[1], 3, 2, log=T) + sum(dnorm(p[-1], 0, p[1]^-.5, log=T)) +
         sum(dnorm(y, x %*% p[-1], p[1]^-.5, log=T))""",
@@ -36,12 +34,12 @@ IN_R = {
 }
 
 
-def ours(function, *arguments):
+def ours(function, *arguments, tolerance=None):
     import oneprior as op
 
     model = op.from_numpyro(function, *arguments)
-    for seed in range(2):
-        found = model.evidence(rng=seed)
+    for seed in range(4):
+        found = model.evidence(rng=seed, tolerance=tolerance)
         yield found.log, found.error, 0.0
 
 
@@ -67,7 +65,7 @@ def nuts_and_bridge(function, *arguments):
         sampler.run(key, *arguments)
         return sampler.get_samples()
 
-    for seed in range(2):
+    for seed in range(4):
         draws = draw(jax.random.key(seed))
         columns = {name: np.reshape(draws[name], (4000, -1)) for name in order if name in draws}
         lows = [("0" if name == "tau" else "-Inf") for name, c in columns.items() for _ in c.T]
@@ -80,11 +78,13 @@ def nuts_and_bridge(function, *arguments):
             log, error, seconds = timing.r(f"""
                 read <- function(name) as.matrix(read.table(file.path("{folder}", name)))
                 d <- read("d"); x <- drop(read("x")); y <- drop(read("y"))
-                lb <- setNames(c({",".join(lows)}), colnames(d)); loadNamespace("bridgesampling") -> z
+                lb <- setNames(c({",".join(lows)}), colnames(d))
+                z <- loadNamespace("bridgesampling")
                 took <- system.time(b <- bridgesampling::bridge_sampler(d, lb=lb, ub=abs(lb) + Inf,
-                    log_posterior=function(p, data) {{ {IN_R[function.__name__]} }}, data=NULL, silent=T))
+                    log_posterior=function(p, data) {{ {IN_R[function.__name__]} }},
+                    data=NULL, silent=T))
                 cat(sprintf("%.8f", c(b$logml, bridgesampling::error_measures(b)$cv, took[3])))""")
-        yield log, error, seed * (time.perf_counter() - before - seconds)
+        yield log, error, bool(seed) * (time.perf_counter() - before - seconds)
 
 
 def nested(function, x, y=None, sd=None):
@@ -154,32 +154,41 @@ TOOLS = {
 }
 
 
-def run(tool, name):
+def run(tool, name, launched, tolerance):
     import models
     from problems import KNOWN
 
-    start, rows = START, []
-    for log, error, spared in TOOLS[tool](*models.problem(name)):
+    options = {"tolerance": float(tolerance)} if float(tolerance) else {}
+    start, rows = time.perf_counter() - (time.time() - float(launched)), []
+    for log, error, spared in TOOLS[tool](*models.problem(name), **options):
         rows.append([time.perf_counter() - start - spared, float(log - KNOWN[name]), float(error)])
         start = time.perf_counter()
     print(json.dumps(rows))
 
 
+def row(name, tool, tolerance=0):
+    """Prints one tool's figures, and gives its stated error."""
+    command = [sys.executable, __file__, "--run", tool, name, str(time.time()), str(tolerance)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        print(f"| {name} | {tool} | did not run: {done.stderr.strip().splitlines()[-1]} |")
+    elif rows := json.loads(done.stdout.splitlines()[-1]):
+        cold, warm, (_, miss, error) = rows[0][0], min(row[0] for row in rows[1:]), rows[-1]
+        tool += f", tolerance {tolerance:.2g}" if tolerance else ""
+        print(
+            f"| {name} | {tool} | {cold:.1f} s | {warm:.2g} s | {miss:.2g} | {error:.2g} |",
+            flush=True,
+        )
+        return error
+    return None
+
+
 def main(names):
     print("| Problem | Tool | Cold | Warm | Miss | Stated error |\n|---|---|---|---|---|---|")
     for name in names:
-        for tool in TOOLS:
-            done = subprocess.run(
-                [sys.executable, __file__, "--run", tool, name], capture_output=True, text=True
-            )
-            if done.returncode:
-                print(f"| {name} | {tool} | did not run: {done.stderr.strip().splitlines()[-1]} |")
-            elif rows := json.loads(done.stdout.splitlines()[-1]):
-                (cold, *_), (warm, miss, error) = rows
-                print(
-                    f"| {name} | {tool} | {cold:.1f} s | {warm:.2g} s | {miss:.2g} | {error:.2g} |",
-                    flush=True,
-                )
+        errors = [row(name, tool) for tool in TOOLS]
+        if name in QUICK and any(errors[1:]):
+            row(name, "oneprior", min(filter(None, errors[1:])))
 
 
 if __name__ == "__main__":

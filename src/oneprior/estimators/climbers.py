@@ -7,7 +7,7 @@ from oneprior.numerics import Floats
 
 
 class Climbers:
-    """`active` lists those that are still of interest, and `resting` flags any that have stopped."""
+    """`active` lists those still of interest, and `resting` flags any that have stopped."""
 
     def __init__(self, target: Target, starts: Floats, scales: Floats) -> None:
         self._target, self._scales, count = target, scales, len(starts)

@@ -59,7 +59,7 @@ def summit(target: Target, point: Floats) -> Hill:
     """By Newton's method."""
     axes = np.eye(target.dim)
     for _ in range(100):
-        height, slope, curvature = target.expand(point, axes)
+        height, slope, curvature = (part[0] for part in target.expand(point[None], axes[None]))
         if not np.isfinite(curvature).all():
             break
         sizes, turn = np.linalg.eigh(curvature)

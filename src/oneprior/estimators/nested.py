@@ -46,7 +46,7 @@ class Nested:
     def correction(
         self, values: Floats, rng: np.random.Generator
     ) -> tuple[Estimate, Floats, Floats]:
-        """The truth over the approximation, from draws of the hubs; with draws and their weights."""
+        """The truth over the approximation, at draws of the hubs; and weighted draws."""
         given, (dim, size) = self._given(values), self._axes.shape
         pairs = int(
             np.clip(self._target.budget // (8 * len(values)), 2, 2**21 // (len(values) * dim) + 2)

@@ -177,6 +177,9 @@ class OneParameter(Family):
     def checked(self, design: Any) -> Any:
         return numbers(f"The {self.known}", design, above=0)
 
+    def log_invariantised(self, prior: Any, value: Any) -> float:
+        return float(np.sum(prior.logpdf(value) - self.measure.logpdf(value)))
+
     def marginal(self, prior: Any, parameter: str | None) -> Any:
         if parameter not in (None, *self.names):
             raise unknown("parameter", parameter, self.names)
