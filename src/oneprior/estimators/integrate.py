@@ -192,7 +192,7 @@ class Attempt(Fitting):
         while True:
             population = Population(self.target, self.proposal, size, self.rng)
             estimate = population.anneal()
-            if estimate.error < self.tolerance or 64 * size > self.budget:
+            if estimate.error < self.tolerance or 32 * len(self.proposal.parts) * size > self.budget:
                 reliable = population.heat == 1
                 return Integral(
                     replace(estimate, reliable=reliable), population.points, np.ones(size)

@@ -63,6 +63,8 @@ class _Atlas:
             while self._drop_followers(climbers) and failures <= stage:
                 highest = climbers.active[climbers.values[climbers.active].argmax()]
                 mode = summit(target, climbers.points[highest], climbers.axes(highest))
+                if mode and not self._peaked(mode):
+                    mode = None
                 if mode is None:
                     failures += 1
                 else:
@@ -71,6 +73,13 @@ class _Atlas:
                     climbers.active = climbers.active[climbers.active != highest]
             if not len(climbers.active) or (self.modes and target.unimodal):
                 return
+
+    def _peaked(self, mode: Summit) -> bool:
+        """On a level ridge, what passes for curvature is only the ridge's bending away."""
+        steps = 0.5 * mode.root.T
+        logs = self._target.logs(mode.point + np.vstack([0 * steps[:1], steps, -steps]))
+        falls = logs[0] - np.maximum(*np.split(logs[1:], 2))
+        return not (falls[np.isfinite(falls)] > 8).any()
 
     def _record(self, mode: Summit) -> None:
         if self.modes and (gaps := self._gaps(mode.point[None])[0]).min() < 1:

@@ -15,6 +15,7 @@ from oneprior.numerics.logspace import log_sum
 WILD = 1 / 32  # the share of draws with Cauchy tails, which keep the weights bounded
 DEGREES = (2.0, 3.0, 5.0, 8.0, 14.0, 25.0, 50.0, 100.0, 300.0, 1000.0)
 SCOUTS = 0.2  # the share of a warp's draws that explore
+MOST_WARPS = 6
 PATCHES = 8  # ellipsoids that cover an odd shape in few dimensions
 
 
@@ -98,7 +99,7 @@ class Proposal:
     ) -> "Proposal":
         """The best mixture of these ellipsoids, a warp of each, and smaller patches."""
         parts, dim = list(self.parts), x.shape[1]
-        for own in self._owned(x, weights).T:
+        for own in self._owned(x, weights).T[np.argsort(-self.shares)[:MOST_WARPS]]:
             kept = own > 1e-7 * own.mean()
             if (size := worth * effective(own)) > 150:
                 warps = [Warp(x[kept], own[kept], size)]

@@ -177,6 +177,7 @@ class _Graphs:
 
     def _function(self, outputs: list[Any], *more: Any) -> Callable[..., Any]:
         """The outputs as a JAX function of the values of the parameters, and of more inputs."""
+        from pytensor.tensor import constant
         from pytensor.tensor.elemwise import Elemwise
 
         copies, inputs = {x: x for x in more}, []
@@ -191,6 +192,8 @@ class _Graphs:
                     given = [part.astype("float64") for part in given]
                 made = node.clone_with_new_inputs(given, strict=False).outputs
                 copies.update(zip(node.outputs, made, strict=True))
+            elif x not in copies and getattr(x, "dtype", None) == "float32":
+                copies[x] = constant(np.asarray(x.eval(), dtype=float), dtype="float64")
             return copies.get(x, x)
 
         outputs = [rebuilt(output) for output in outputs]

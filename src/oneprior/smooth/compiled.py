@@ -145,14 +145,18 @@ def _sizes(jaxpr: Any, repeats: int = 1) -> Iterator[tuple[int, int]]:
 
 
 def _refuse_single_precision(closed: Any) -> None:
-    made = (var for equation in closed.jaxpr.eqns for var in (*equation.invars, *equation.outvars))
-    for var in (*closed.jaxpr.constvars, *made):
-        if getattr(var.aval, "dtype", None) in (np.float32, np.float16):
-            raise OnePriorError(
-                f"The model holds a {var.aval.dtype} constant of shape {var.aval.shape}, which has "
-                "too few digits for an evidence. Make it with NumPy in float64; an array made by "
-                "jax.numpy outside the model is float32 by default."
-            )
+    """Zeros and infinities are exact in any precision, and libraries make those themselves."""
+    used = (var for equation in closed.jaxpr.eqns for var in equation.invars)
+    for value in (*closed.consts, *(var.val for var in used if isinstance(var, core.Literal))):
+        if getattr(value, "dtype", None) in (np.float32, np.float16):
+            array = np.asarray(value)
+            if array[np.isfinite(array)].any():
+                shown = np.array2string(array, threshold=4)
+                raise OnePriorError(
+                    f"The model holds a {array.dtype} constant, {shown}, "
+                    "which has too few digits for an evidence. Make it with NumPy in float64; an "
+                    "array made by jax.numpy outside the model is float32 by default."
+                )
 
 
 def _power_of_two(near: float, most: int) -> int:
