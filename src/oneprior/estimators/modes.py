@@ -62,7 +62,7 @@ class _Atlas:
             climbers.advance(8 * 2**stage if hasty else (8 + target.dim // 2) * 2**stage)
             while self._drop_followers(climbers) and failures <= stage:
                 highest = climbers.active[climbers.values[climbers.active].argmax()]
-                mode = summit(target, climbers.points[highest], climbers.axes(highest))
+                mode = summit(target, climbers.points[highest], climbers.axes(highest), hasty=False)
                 if mode and not self._peaked(mode):
                     mode = None
                 if mode is None:

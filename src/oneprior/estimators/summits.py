@@ -19,14 +19,17 @@ class Summit(NamedTuple):
     log_mass: Any
 
 
-def summit(target: Target, point: Floats, axes: Floats) -> Summit | None:
+def summit(target: Target, point: Floats, axes: Floats, hasty: bool = True) -> Summit | None:
     """The axes are a guess at the root."""
-    found = Summit(*(part[0] for part in summits(target, point[None], axes[None])))
+    found = Summit(*(part[0] for part in summits(target, point[None], axes[None], hasty)))
     return None if np.isnan(found.log_mass) else found
 
 
-def summits(target: Target, points: Floats, axes: Floats) -> Summit:
-    """From each of many points. The mass is NaN where no summit was reached."""
+def summits(target: Target, points: Floats, axes: Floats, hasty: bool = True) -> Summit:
+    """From each of many points. The mass is NaN where no summit was reached.
+
+    If it is `hasty`, a step that gains just what it promised is taken to have been on a parabola.
+    """
     points, axes, logs = points.copy(), axes.copy(), np.full(len(points), np.nan)
     active = np.arange(len(points))
     for _ in range(20):
@@ -45,8 +48,7 @@ def summits(target: Target, points: Floats, axes: Floats) -> Summit:
         points[active[gains > 0]] = trials[heights.argmax(axis=0), np.arange(len(active))][
             gains > 0
         ]
-        # A step that gains just what it promised was taken on a parabola.
-        done = abs(gains - np.vecdot(slopes, slopes) / 2) < 1e-3
+        done = abs(hasty * gains - np.vecdot(slopes, slopes) / 2) < 1e-3
         done &= (bends[:, 0] > 0.02) & (bends[:, -1] < 50)
         logs[active[done]] = (values + gains)[done]
         if not len(active := active[~done & np.isfinite(values)]):

@@ -197,7 +197,9 @@ class _Graphs:
             return copies.get(x, x)
 
         outputs = [rebuilt(output) for output in outputs]
-        function = _jaxifier()(inputs=[*inputs, *more], outputs=outputs)
+        convert = _jaxifier()
+        with jax.enable_x64(True):  # its constants become JAX arrays here
+            function = convert(inputs=[*inputs, *more], outputs=outputs)
         return lambda values, *at: function(*(values[x.name] for x in inputs), *at)
 
 
