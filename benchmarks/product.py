@@ -9,8 +9,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import timing  # isort: skip
-
 import numpy as np
 import pandas as pd
 
@@ -54,7 +52,10 @@ JOBS = {
     "sequential": (lambda d: op.sequential(d.y), ["sequential", "y"]),
     "correlation": (lambda d: op.correlation(d.y, d.x0), ["correlation", "y", "x0"]),
     "proportion": (lambda d: op.proportion(d.ok.sum(), len(d)), ["proportion", "ok"]),
-    "contingency": (lambda d: op.contingency(pd.crosstab(d.arm, d.site)), ["contingency", "arm", "site"]),
+    "contingency": (
+        lambda d: op.contingency(pd.crosstab(d.arm, d.site)),
+        ["contingency", "arm", "site"],
+    ),
     "anova": (lambda d: op.anova("y ~ arm * site", d, rng=0), ["anova", "y ~ arm * site"]),
     "regression": (lambda d: op.regression(f"y ~ {X}", d, rng=0), ["regression", f"y ~ {X}"]),
     "logistic": (
@@ -63,8 +64,14 @@ JOBS = {
     ),
     "select": (lambda d: op.select(f"y ~ {X}", d, rng=0), ["select", f"y ~ {X}"]),
     "graph": (lambda d: op.graph(d[SIX], rng=0), ["graph", "--columns", *SIX]),
-    "sensitivity": (lambda d: op.sensitivity(op.regression(f"y ~ {X}", d, rng=0)), ["regression", f"y ~ {X}", "--sensitivity"]),
-    "report": (lambda d: op.report(op.regression(f"y ~ {X}", d, rng=0), FOLDER / "a.html"), ["regression", f"y ~ {X}", "--report", "b.html"]),
+    "sensitivity": (
+        lambda d: op.sensitivity(op.regression(f"y ~ {X}", d, rng=0)),
+        ["regression", f"y ~ {X}", "--sensitivity"],
+    ),
+    "report": (
+        lambda d: op.report(op.regression(f"y ~ {X}", d, rng=0), FOLDER / "a.html"),
+        ["regression", f"y ~ {X}", "--report", "b.html"],
+    ),
     "Custom evidence": (lambda d: custom(d).evidence(rng=0), None),
     "Custom, Jeffreys": (lambda d: custom(d).restrict("b = 0", "jeffreys").evidence(rng=0), None),
     "Custom, KL": (lambda d: custom(d).restrict("b = 0", "kl").evidence(rng=0), None),
@@ -85,7 +92,9 @@ def main(names):
         job, words = JOBS[name]
         repr(job(frames[0]))
         command = words and [sys.executable, "-m", "oneprior", words[0], "data.csv", *words[1:]]
-        cold = command and seconds(lambda c=command: subprocess.run(c, cwd=FOLDER, check=True, stdout=subprocess.DEVNULL))
+        cold = command and seconds(
+            lambda c=command: subprocess.run(c, cwd=FOLDER, check=True, stdout=subprocess.DEVNULL)
+        )
         warm = [seconds(lambda d=d, job=job: repr(job(d))) for d in frames]
         print(f"| {name} | {cold or ''} | {' | '.join(warm)} |", flush=True)
 

@@ -26,6 +26,7 @@ TOLERANCE = 5e-4  # so that the ratio of two integrals is good to 0.1%
 MULTIPLIER = 1651  # of a Korobov lattice that is good at each size from 2^5 to 2^14
 FEWEST, MOST = 2**6, 2**14  # points in each replicate
 GRID = np.interp(np.arange(0, len(MARKS) - 1, 1 / 16), np.arange(len(MARKS)), MARKS)
+NARROWER = 0.8  # gives a plain standard error: `_estimate` guards against rare weights itself
 HEAVY = 6.0  # times the mean weight
 EDGE, KNOTS = 8.0, 1024  # of the table from normal scores to each coordinate
 
@@ -151,7 +152,7 @@ def _estimate(found: Weighted) -> Estimate:
     """A weight far above the rest shows a thinly covered region, which replicates understate."""
     estimate = found.estimate(IMPORTANCE)
     excess = np.exp(found.logs.max() - estimate.log) - HEAVY
-    return replace(estimate, error=np.fmax(estimate.error, 2 * excess / found.logs.size))
+    return replace(estimate, error=np.fmax(NARROWER * estimate.error, 2 * excess / found.logs.size))
 
 
 def _sample(

@@ -22,6 +22,7 @@ class Fitting:
     def __init__(self, target: Target, effort: Effort, draws: Floats | None) -> None:
         self.target, self.rng, dim = target, effort.rng, target.dim
         self.tolerance = effort.tolerance or 6e-4 * max(1, dim / 6)
+        self.slight = min(self.tolerance, 1e-3 * max(1, dim / 6))  # a share for one weight
         self.budget = target.budget * (8 if effort.tolerance and target.funnels else 1)
         self.pilot = int(min(max(2048, 64 * dim), max(target.budget // 8, 512)))
         starts = self._starts(draws)
@@ -116,7 +117,7 @@ class Fitting:
         for turn in range(8):
             # A warp must be refitted to what its scouts find before it can be trusted.
             young = funnels and any(isinstance(part.chart, Warp) for part in self.proposal.parts)
-            young = young and (turn < 2 or not self.sampler.upto(size).settled(self.tolerance))
+            young = young and (turn < 2 or not self.sampler.upto(size).settled(self.slight))
             enough = 0.5 if flexible and funnels else 0.6 if turn else 0.85
             if self.efficiency > enough and not young:
                 break
@@ -143,7 +144,7 @@ class Fitting:
         population = Population(target, start, size * min(len(parts), 4), rng)
         self.ellipsoids = population.warm(start)
         latest, stalled = self.ellipsoids, 0
-        sweeps = int(np.clip(60 * target.dim // size, 6, 40))
+        sweeps = int(np.clip(60 * target.dim // size, 18, 40))
         for _ in range(8):
             visited = []
             for _ in range(sweeps):

@@ -100,16 +100,28 @@ class Attempt(Fitting):
         population = self.settle() if self.given is None else None
         if auto and self.efficiency > 0.02:
             found.append(self._importance())
-            if self._good(found[-1]):
+            if self._good(found[-1]) and self._covers(population, found[-1].estimate):
                 return self._best(found)
         last = self._smc() if method == "smc" or (auto and several) else self._bridge(population)
         if len(hubs) > 1 and not self.found_mode:  # necks without end, which no chain goes down
             last = last._replace(estimate=replace(last.estimate, reliable=False))
-        return self._best([*found, last])
+        weighed = self.sampler.upto(self.pilot).estimate(IMPORTANCE)
+        doubt = min(weighed.log - last.estimate.log, weighed.error) / 2  # chains err low if at all
+        last = last._replace(estimate=replace(last.estimate, error=max(last.estimate.error, doubt)))
+        return self._best(
+            [each for each in found if self._covers(population, each.estimate)] + [last]
+        )
 
     def _good(self, found: Integral) -> bool:
         enough = 1.5 * self.tolerance if self._stated else max(4 * self.tolerance, 0.01)
         return found.estimate.reliable and found.estimate.error < enough
+
+    def _covers(self, population: Population | None, estimate: Estimate) -> bool:
+        """Whether the proposal goes often enough to wherever the chains have gone."""
+        if population is None:
+            return True
+        logs = self.target.logs(population.points) - self.proposal.logpdf(population.points)
+        return bool(logs.max() < estimate.log + np.log(self.sampler.upto(0).logs.size / 20))
 
     def _best(self, found: list[Integral]) -> Integral:
         """The most precise. One that misses a region errs low, so a higher one widens its error."""
@@ -159,7 +171,7 @@ class Attempt(Fitting):
             shortfall = estimate.error / self.tolerance
             hopeless = shortfall**2 * size > 400 * self.budget
             spent = 2 * size > most or hopeless
-            if (shortfall <= 1 or spent) and ((settled := found.settled(self.tolerance)) or spent):
+            if (shortfall <= 1 or spent) and ((settled := found.settled(self.slight)) or spent):
                 return Integral(replace(estimate, reliable=settled), *found.draws)
             size *= 4 if shortfall > 2 and 4 * size <= most else 2
 
@@ -192,7 +204,10 @@ class Attempt(Fitting):
         while True:
             population = Population(self.target, self.proposal, size, self.rng)
             estimate = population.anneal()
-            if estimate.error < self.tolerance or 32 * len(self.proposal.parts) * size > self.budget:
+            if (
+                estimate.error < self.tolerance
+                or 32 * len(self.proposal.parts) * size > self.budget
+            ):
                 reliable = population.heat == 1
                 return Integral(
                     replace(estimate, reliable=reliable), population.points, np.ones(size)

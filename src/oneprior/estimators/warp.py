@@ -16,6 +16,7 @@ from oneprior.numerics import Floats
 MOST_HUBS = 6
 ROBUST = 6.0  # the regressions take residuals to be Student's t with these degrees of freedom
 SPLINE_LEVELS = np.array([0.01, 0.15, 0.3, 0.5, 0.7, 0.85, 0.99])
+EXTRA = 0.05
 KNOTS = np.linspace(-3, 3, 5)
 SCORES = np.linspace(-2.8, 2.8, 23)
 
@@ -47,7 +48,7 @@ class Warp:
             fit = _regress(x[:, rest], evened, size, *self._features(x, len(self._hubs)))
         self._steps.append((rest, *fit[:2]))
         residuals[:, rest] = fit[2]
-        self._margins = Margins(residuals, weights)
+        self._margins = Margins(residuals, weights, list(self._knots))
         scores = self._margins.standardise(residuals)[0]
         centre, root, block = np.zeros(dim), np.eye(dim), np.ix_(rest, rest)
         whitened = Affine(centre[rest], root[block]).refitted(scores[:, rest], weights, size)
@@ -99,7 +100,9 @@ class Warp:
             if second != first
         ]
         ones = np.ones((len(x), 1))
-        for_means = np.hstack([ones, x[:, hubs], x[:, curved] ** 2, *splines, *products])
+        # Made small, so that the ridge leaves them out wherever a parabola will do.
+        extras = [EXTRA * columns for columns in (*splines, *products)]
+        for_means = np.hstack([ones, x[:, hubs], x[:, curved] ** 2, *extras])
         return for_means, np.hstack([ones, x[:, curved], *splines])
 
     def _next_hub(
@@ -129,7 +132,7 @@ class Margins:
     A column with very heavy tails goes through a hyperbolic sine too.
     """
 
-    def __init__(self, x: Floats, weights: Floats) -> None:
+    def __init__(self, x: Floats, weights: Floats, hubs: list[int]) -> None:
         points = quantiles(x, weights, special.ndtr(SCORES))
         self._heavy = points[-2] - points[1] > 8 * (points[14] - points[8])
         points[:, self._heavy] = np.arcsinh(points[:, self._heavy])
@@ -137,7 +140,9 @@ class Margins:
         basis = _rise(SCORES[:, None], units)[0] - _rise(np.zeros((1, 1)), units)[0]
         trust = np.exp(-(SCORES**2) / 8)[:, None]
         slopes = np.linalg.lstsq(basis * trust, (points - points[11]) * trust)[0]
-        self._slopes = np.maximum(slopes, 0.2 * abs(slopes).mean(axis=0) + 1e-9)
+        # A hub's draws may stop short only because no proposal has yet gone further.
+        floors = np.where(np.isin(np.arange(x.shape[1]), hubs), 0.9, 0.2)
+        self._slopes = np.maximum(slopes, floors * abs(slopes[1:-1]).mean(axis=0) + 1e-9)
         self._offsets = points[11] - _rise(np.zeros((1, 1)), self._slopes)[0]
 
     def place(self, z: Floats) -> tuple[Floats, Floats]:
@@ -202,7 +207,10 @@ def _regress(
     solver = np.linalg.solve(gram + 0.01 / size * np.eye(len(gram)), for_scales.T * weights)
     precisions, scales = weights[:, None] / (1 + y**2 / ROBUST), None
     for _ in range(3 if width == 1 else 7):
-        grams = (precisions.T @ squares).reshape(-1, width, width) + 0.01 / size * np.eye(width)
+        ridges = (0.01 + 0.2 * np.median(precisions / (weights[:, None] + 1e-300), axis=0)) / size
+        grams = (precisions.T @ squares).reshape(-1, width, width) + ridges[:, None, None] * np.eye(
+            width
+        )
         means = np.linalg.solve(grams, ((precisions * y).T @ for_means)[..., None])[..., 0].T
         gaps = y - for_means @ means
         if scales is None:
