@@ -127,3 +127,11 @@ def test_chains_that_are_stopped_early_say_so(monkeypatch):
     assert not fit.reliable
     assert not fit.inclusion_bayes_factor((0, 2)).reliable
     assert "NOT CONVERGED" in repr(fit)
+
+
+def test_chains_are_not_lost_in_tables_with_a_row_to_a_cell():
+    rng = np.random.default_rng(0)
+    steps = rng.choice(3, size=(1000, 16), p=[0.6, 0.2, 0.2])
+    fit = op.graph(steps.cumsum(axis=1) % 3, kind="categorical", rng=0)
+    assert fit.reliable
+    assert nx.utils.edges_equal(fit.to_networkx().edges, nx.path_graph(16).edges)

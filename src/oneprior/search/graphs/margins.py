@@ -36,6 +36,7 @@ class Margins(ABC):
     n: int
     p: int
     constant: float
+    widest: float = math.inf  # the most variables in a clique that the data can inform
     statistics: Statistics
 
     @abstractmethod
@@ -100,6 +101,7 @@ class Discrete(Margins):
     def __init__(self, cells: Ints, levels: Ints, counts: Floats, alpha: float | Floats) -> None:
         self.p, self.constant = len(levels), float(log_multinomial(counts))
         self.n, weight = int(counts.sum()), float(np.sum(alpha))
+        self.widest = math.log(self.n / 5) / np.log(levels).mean()  # five to a cell
         self.statistics = Statistics(
             by_size=np.full(self.p + 1, -log_rising(weight, counts.sum())),
             codes=np.ascontiguousarray(cells.T, dtype=np.int64),

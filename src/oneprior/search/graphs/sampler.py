@@ -68,7 +68,9 @@ class GraphSampler:
         about half of log(n / 3), and a toll keeps that from falling so low that the graph fills.
         """
         margins = self._margins
-        graph = split_graph(margins.p, math.ceil(min(margins.p, HUBS) * chain / (CHAINS - 1)), rng)
+        # Among tables that hold a row to a cell the evidence is level, and a chain would be lost.
+        hubs = max(min(margins.p, HUBS, margins.widest - 1), 1) * chain / (CHAINS - 1)
+        graph = split_graph(margins.p, math.ceil(hubs), rng)
         walker.place(graph, margins.score(graph))
         for heat in np.geomspace(min(100 / margins.n, 0.5), 1, 10):
             toll = max(1 - heat * math.log(margins.n / 3) / 2, 0) * (1 - heat)
