@@ -24,6 +24,7 @@ from oneprior.families.gaussian.vertices import (
 )
 from oneprior.families.markov.integrand import Integrand, Step, Values
 from oneprior.numerics import Floats
+from oneprior.numerics.scores import logit_beta_at
 from oneprior.numerics.triangles import triangle
 from oneprior.priors.wishart import block, log_normaliser
 
@@ -164,20 +165,20 @@ class OnConcentrations(Projection):
         return state, logs
 
     def _between(self, scores: Floats) -> tuple[Floats, Floats]:
-        """The root of R, and the log Jacobian."""
+        """The root of R from its partial correlations, and the log Jacobian."""
         factor = np.linalg.cholesky(block(self.marginals.scale, self.order))
         typical = factor.T @ np.linalg.solve(self.scale, factor)
         root, logs = np.empty((len(scores), 0, 0)), np.zeros(len(scores))
         for v, vertex in enumerate(self.vertices):
             earlier, count = vertex.parents + vertex.others, len(vertex.others)
-            last, width = (
-                np.linalg.cholesky(block(typical, [*earlier, v]))[-1],
-                (self.df - v) ** -0.5,
-            )
-            ratios = last[v - count : v] / last[v] + width * scores[:, :count]
+            last = np.linalg.cholesky(block(typical, [*earlier, v]))[-1, v - count :]
+            shapes = (self.df - 1 - np.arange(v - count, v)) / 2
+            logits, slopes = logit_beta_at(scores[:, :count], shapes, shapes)
+            angles = logits / 2 + np.arcsinh(last[:-1] / np.hypot.accumulate(last[:0:-1])[::-1])
+            shrinks = math.log(2) - np.logaddexp(angles, -angles)  # log √(1 − ρ²)
+            shares = np.tanh(angles) * np.exp(shrinks.cumsum(1) - shrinks)
             basis, volume = orthogonal(root[:, earlier])
-            corner = (1 + (ratios**2).sum(1)) ** -0.5
-            root = grown(root, times(ratios * corner[:, None], basis[:, v - count :]), corner)
-            logs += volume + (count + 2) * np.log(corner) + count * math.log(width)
+            root = grown(root, times(shares, basis[:, v - count :]), np.exp(shrinks.sum(1)))
+            logs += volume + (slopes + shrinks + shrinks.cumsum(1) - math.log(2)).sum(1)
             scores = scores[:, count:]
         return root, logs
