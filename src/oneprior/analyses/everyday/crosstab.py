@@ -58,7 +58,7 @@ def _layout(frame: pd.DataFrame, count: Any, by: Any) -> tuple[Any, Any, Any]:
     texts = [name for name in names if _is_text(column(frame, name))]
     if len(names) == 2 and (texts or count is not None or by is not None):
         return names[0], names[1], count
-    if len(texts) > 1 or texts not in ([], names[:1]) or count is not None or by is not None:
+    if len(texts) > 1 or count is not None or by is not None:
         raise OnePriorError(f"Among {listing(frame.columns)}, {NAME_THEM}.")
     if not texts and _is_numbered(frame.index):
         _refuse_ambiguous(frame)
