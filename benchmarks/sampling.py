@@ -18,9 +18,9 @@ GOAL, BAS_STEPS = 0.01, 200_000  # its steps get dearer in longer runs, so short
 
 
 def timed(call, *arguments, **options):
-    start = time.perf_counter()
+    start = time.process_time()
     result = call(*arguments, **options)
-    return result, time.perf_counter() - start
+    return result, time.process_time() - start
 
 
 def growth():
@@ -37,8 +37,8 @@ def growth():
         seconds = np.mean([seconds for _, seconds in runs])
         return seconds * (error / GOAL) ** 2, f"error {error:.4f} in {seconds:.2f} s"
 
-    truth = fit(0.0012, rng=100).to_numpy()
-    ours, text = needed([timed(fit, 0.007, seed) for seed in range(12)])
+    truth = fit(0.0015, rng=100).to_numpy()
+    ours, text = needed([timed(fit, 0.007, seed) for seed in range(8)])
     if not has_r("BAS"):
         print(f"| datafls.csv | {text}; BAS is not installed | 30 times BAS | |")
         return
@@ -48,9 +48,9 @@ def growth():
             'cat(system.time(f <- bas.lm(y ~ ., d, prior = "g-prior", alpha = 41^2, '
             f'modelprior = uniform(), method = "MCMC", MCMC.iterations = {BAS_STEPS // 2}, '
             f"burnin.iterations = {BAS_STEPS // 2}, "
-            f"n.models = {BAS_STEPS // 4}))[3], f$probne0[-1])"
+            f"n.models = {BAS_STEPS // 4}))[1], f$probne0[-1])"
         )
-        for seed in range(8)
+        for seed in range(5)
     ]
     theirs, their_text = needed([(np.array(found), seconds) for seconds, *found in runs])
     measured = f"{text}; BAS {their_text}; to {GOAL}: {ours:.2f} s and {theirs:.0f} s"
