@@ -1,5 +1,6 @@
-"""Logistic regression beside BAS, in one run: python benchmarks/glm.py"""
+"""Logistic regression beside BAS, in one run: python benchmarks/glm.py [section ...]"""
 
+import sys
 import time
 
 from regression import saved
@@ -31,7 +32,7 @@ def peer():
         ("g = n in both", {"prior": op.priors.GPrior()}, "g.prior(500)"),
     ]
     for job, options, theirs in jobs:
-        ours = best(lambda options=options: fit(frame, **options).inclusion)
+        ours = best(lambda options=options: fit(frame, **options).inclusion, repeats=9)
         if not has_r("BAS"):
             print(f"| p = 12, {job} | {ours:.3f} s; BAS is not installed | 5 times BAS | |")
             continue
@@ -68,5 +69,6 @@ def sizes():
 
 if __name__ == "__main__":
     header()
-    peer()
-    sizes()
+    for section in (peer, sizes):
+        if section.__name__ in sys.argv or len(sys.argv) == 1:
+            section()

@@ -155,7 +155,7 @@ def test_chains_agree_with_enumeration(nine):
     assert top.tolist() == pytest.approx(listed.table["posterior"][top.index].tolist(), rel=0.05)
     gaps = found.coefficients["mean"] - listed.coefficients["mean"]
     assert (abs(gaps) < 0.08 * listed.coefficients["sd"]).all()
-    assert found.draws(2000, rng=0).mean()["x1"] == pytest.approx(
+    assert found.draws(50_000, rng=0).mean()["x1"] == pytest.approx(
         listed.coefficients["mean"]["x1"], rel=0.05
     )
 

@@ -136,7 +136,7 @@ class Problem:
                 break
         return np.array(kept)
 
-    def screen(self, columns: Ints, tolerance: float = 2e-3) -> Floats:
+    def screen(self, columns: Ints, tolerance: float = 0.05) -> Floats:
         """Laplace's approximation to each log evidence, and -inf where columns are collinear."""
         roots, logs = self.roots(columns), np.full(len(columns), -np.inf)
         sound = (np.diagonal(roots, axis1=1, axis2=2) ** 2 > COLLINEAR).all(axis=1)
