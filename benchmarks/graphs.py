@@ -27,7 +27,6 @@ CASES = {
     "medium-30": nx.gnm_random_graph(30, 45, seed=0),
     "dense-30": nx.gnm_random_graph(30, 87, seed=0),
     "path-100": nx.path_graph(100),
-    "tree-100": nx.barabasi_albert_graph(100, 1, seed=0),
     "sparse-100": nx.gnm_random_graph(100, 100, seed=0),
 }
 BDGRAPH = """
@@ -59,7 +58,7 @@ def bdgraph(rows):
 
 def seeds(name):
     rows, start = simulate(CASES[name]), time.perf_counter()
-    sampled.PATIENCE = 1.2e7 if rows.shape[1] <= 30 else 2e8
+    sampled.PATIENCE = 1.2e7 if rows.shape[1] <= 30 else 1e8
     first, second = (op.graph(rows, n_jobs=1, rng=seed) for seed in (1, 2))
     seconds = (time.perf_counter() - start) / 2
     gap = (first.edges - second.edges).abs().max(axis=None)

@@ -34,7 +34,7 @@ def test_the_number_of_decomposable_graphs():
         (CARS.iloc[:, :7], {}),
         (CARS.iloc[:5, :6], {"model_prior": "beta-binomial"}),
         (CARS.iloc[:, 4:7], {"prior": op.priors.InverseWishart(4, np.eye(3) + 1)}),
-        (ring(100_000, 7), {}),
+        (ring(100_000, 7), {"tolerance": 0.002}),
         (dataset("reinis.csv"), {"count": "count", "model_prior": 0.3}),
         (
             dataset("haireyecolor.csv"),
@@ -45,7 +45,7 @@ def test_the_number_of_decomposable_graphs():
 )
 def test_sampling_agrees_with_enumeration(data, options):
     exact = op.graph(data, **options)
-    fit = op.graph(data, method="sample", tolerance=0.005, rng=1, **options)
+    fit = op.graph(data, method="sample", rng=1, **{"tolerance": 0.005} | options)
     assert fit.reliable
     assert (abs(fit.edges - exact.edges) <= 4 * fit.edges_error + 1e-5).all(axis=None)
     assert fit.best == exact.best
@@ -67,8 +67,9 @@ def test_errors_are_honest():
     assert 0.6 < np.sqrt(np.mean(scores**2)) < 1.2
 
 
-def test_any_jumps_leave_the_posterior_as_it_is():
-    rng, margins, flat = np.random.default_rng(0), Gaussian(ring(9, 5), 3, np.eye(5)), np.zeros(11)
+def test_swaps_and_any_jumps_leave_the_posterior_as_it_is():
+    rng, flat = np.random.default_rng(0), np.zeros(11)
+    margins = Discrete(rng.integers(2, size=(9, 5)), np.full(5, 2), np.ones(9), 8.0)
     jumps = learn_jumps(rng.random((8, 10)) ** 2, 5, 40, rng)
     catalogue, walker = Catalogue(5), Walker(margins)
     weights = np.exp(catalogue.totals(margins.log_evidence(catalogue.sets)))
@@ -135,3 +136,13 @@ def test_chains_are_not_lost_in_tables_with_a_row_to_a_cell():
     fit = op.graph(steps.cumsum(axis=1) % 3, kind="categorical", rng=0)
     assert fit.reliable
     assert nx.utils.edges_equal(fit.to_networkx().edges, nx.path_graph(16).edges)
+
+
+def test_swaps_cross_where_no_single_edge_can():
+    rng = np.random.default_rng(0)
+    hidden, noise = rng.integers(3, size=(3000, 1)), rng.integers(3, size=(3000, 7))
+    data = np.where(rng.random(noise.shape) < 0.55, hidden, noise)
+    exact = op.graph(data, kind="categorical")
+    fit = op.graph(data, kind="categorical", method="sample", tolerance=0.01, rng=0)
+    assert fit.reliable
+    assert fit.edges.to_numpy() == pytest.approx(exact.edges.to_numpy(), abs=0.04)

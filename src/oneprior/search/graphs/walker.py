@@ -17,6 +17,7 @@ from oneprior.search.graphs.modes import NO_JUMPS, WIDEST
 
 REMEMBERED = 2**16  # sets, with their log evidence
 TRIES = 90  # jumps after each sweep, or a quarter of all there are
+SWAPS = 3  # after each sweep, for each variable
 
 
 class Seen(NamedTuple):
@@ -34,6 +35,8 @@ class Walker:
         self._p, self._pairs = margins.p, np.triu_indices(margins.p, 1)
         self._set = np.dtype([("words", "<u8", (math.ceil(margins.p / 64),))])
         cells = len(margins.statistics.counts)
+        # Swaps pay only where a spare edge costs too much to serve as a stepping stone.
+        self._swaps = SWAPS * margins.p if cells or margins.n > 500 else 0
         slots = (2, 2 ** (2 * cells).bit_length())
         self._memory = Memory(
             keys=np.zeros(REMEMBERED, self._set),
@@ -80,6 +83,7 @@ class Walker:
             log_priors,
             jumps,
             min(TRIES, math.ceil((len(jumps.starts) - 1) / 4)),
+            self._swaps,
             rng.integers(2**64, size=1, dtype=np.uint64),
             record,
         )

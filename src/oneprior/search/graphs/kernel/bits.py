@@ -106,6 +106,14 @@ def rest(_: Any, members: Any) -> Any:
 
 
 @intrinsic
+def size(_: Any, members: Any) -> Any:
+    def emit(_context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return _resized(builder, builder.ctpop(*values), WORD)
+
+    return numba.int64(members), emit
+
+
+@intrinsic
 def digest(_: Any, members: Any) -> Any:
     """A hash of 32 bits."""
 

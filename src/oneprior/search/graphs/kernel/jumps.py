@@ -1,10 +1,10 @@
-"""Moves of many edges at once, between two patterns that were learnt beforehand."""
+"""Moves of several edges: swaps of one for another, and jumps between learnt patterns."""
 
 import math
 from typing import Any, NamedTuple
 
 from oneprior.numerics import Floats, Ints
-from oneprior.search.graphs.kernel.bits import Sets, below, first, get, only, put, rest
+from oneprior.search.graphs.kernel.bits import Set, Sets, below, first, get, only, put, rest, size
 from oneprior.search.graphs.kernel.scores import Memory, margin
 from oneprior.search.graphs.kernel.tools import inner, uniform
 from oneprior.search.graphs.margins import Statistics
@@ -62,6 +62,50 @@ def _score(graph: Sets, data: Statistics, memory: Memory) -> float:
             total += margin(data, memory, parents | me) - margin(data, memory, parents)
             left, unsure = left ^ me, unsure | parents
     return -math.inf if left else total
+
+
+@inner
+def _any(members: Set, seed: Any) -> int:
+    for _ in range(int(uniform(seed) * size(members))):
+        members = rest(members)
+    return first(members)
+
+
+@inner
+def _ease(graph: Sets, u: int, v: int) -> float:
+    """In proportion to the chance of drawing this edge, and then two given common neighbours."""
+    mine, yours = get(graph, u), get(graph, v)
+    return (1 / size(mine) + 1 / size(yours)) / size(mine & yours) ** 2
+
+
+@inner
+def swap(
+    graph: Sets, score: float, data: Statistics, memory: Memory, heat: float, tries: int, seed: Any
+) -> float:
+    """Give an edge another end, or turn it into the other diagonal of a square."""
+    for _ in range(tries):
+        u = int(uniform(seed) * len(graph))
+        if not get(graph, u):
+            continue
+        v = _any(get(graph, u), seed)
+        shared, turning = get(graph, u) & get(graph, v), uniform(seed) < 0.5
+        x, y, there = u, int(uniform(seed) * len(graph)), 1.0
+        if turning:
+            if not shared:
+                continue
+            x, y, there = _any(shared, seed), _any(shared, seed), _ease(graph, u, v)
+        if x == y or _has(graph, x, y):
+            continue
+        _toggle(graph, u, v)
+        _toggle(graph, x, y)
+        if not (_in_square(graph, u, v) or _in_square(graph, x, y)):
+            new_score, back = _score(graph, data, memory), _ease(graph, x, y) if turning else 1.0
+            if uniform(seed) * there < back * math.exp(heat * (new_score - score)):
+                score = new_score
+                continue
+        _toggle(graph, u, v)
+        _toggle(graph, x, y)
+    return score
 
 
 @inner

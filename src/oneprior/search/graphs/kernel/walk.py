@@ -6,7 +6,7 @@ from oneprior.numerics import Floats
 from oneprior.numerics.jit import jit
 from oneprior.search.graphs.kernel.bits import Sets, get, put
 from oneprior.search.graphs.kernel.flips import sweep
-from oneprior.search.graphs.kernel.jumps import Jumps, jump
+from oneprior.search.graphs.kernel.jumps import Jumps, jump, swap
 from oneprior.search.graphs.kernel.scores import Memory
 from oneprior.search.graphs.margins import Statistics
 
@@ -32,10 +32,11 @@ def walk(
     log_priors: Floats,
     jumps: Jumps,
     tries: int,
+    swaps: int,
     seed: Any,
     record: Record,
 ) -> tuple[int, float]:
-    """Sweep once at each heat and try some jumps, which take no heat. Gives edges and score."""
+    """At each heat: a sweep, swaps, and jumps, which take no heat. Gives the edges and score."""
     p, stored = len(graph), 0
     for step, heat in enumerate(heats):
         for turn in range(1 if step % EVERY else 2):
@@ -43,6 +44,7 @@ def walk(
                 graph, edges, data, memory, heat, log_priors, seed, record.masses, turn == 0
             )
             score += change
+        score = swap(graph, score, data, memory, heat, swaps if heat else 0, seed)
         edges, score = jump(graph, edges, score, data, memory, log_priors, jumps, tries, seed)
         if (stored + 1) * len(heats) <= (step + 1) * len(record.scores):
             for variable in range(p):
