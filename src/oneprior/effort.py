@@ -17,6 +17,7 @@ class Effort:
     method: str = "auto"
     tolerance: float | None = None
     seed: Seed = None
+    draws: int = 0  # the fewest to make, if they are wanted for themselves
 
     def __post_init__(self) -> None:
         if self.tolerance is not None:

@@ -169,6 +169,16 @@ def test_a_rule_is_applied_at_each_value_of_a_hyperparameter(rule):
     assert agrees(full.restrict("b[0] = 0", rule), truth + stats.norm.logpdf(Y[0]))
 
 
+def test_projection_leaves_a_hyperparameter_alone():
+    prior = {"g": InverseGamma(3, 2), "b": lambda p: dist.Normal(jnp.zeros(2), p["g"] ** 0.5)}
+    full = op.Model(Custom(lambda p: dist.Normal(p["b"], 1)), prior)
+    law = stats.invgamma(3, scale=2)
+    truth = log_quad(lambda g: law.pdf(g) * stats.norm.pdf(Y[1], 0, (1 + g) ** 0.5), 0, np.inf)
+    projected = full.restrict("b[0] = 0", "kl")
+    assert projected.prior.straight() is None
+    assert agrees(projected, truth + stats.norm.logpdf(Y[0]), Y[:2])
+
+
 def test_kl_with_a_million_observations():
     counts = np.array([360_400, 479_300, 160_300])
     family = Custom(lambda p: dist.Multinomial(10**6, p["t"]))

@@ -90,7 +90,12 @@ def _integrate_hill(
         found = _sample(target, copula, tolerance, known, effort.rng)
     if found.estimate.reliable:
         return found
-    return integrate(replace(target, scatter=lambda z: hill.point + 2 * z @ hill.axes.T), effort)
+    target = replace(target, scatter=lambda z: hill.point + 2 * z @ hill.axes.T)
+    found = integrate(target, effort)
+    if not effort.tolerance and tolerance < found.estimate.error < 3 * tolerance:  # within reach
+        longer = integrate(target, Effort(tolerance=tolerance, seed=effort.rng))
+        return longer if longer.estimate.reliable else found
+    return found
 
 
 class Copula:

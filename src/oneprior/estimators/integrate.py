@@ -72,11 +72,12 @@ class Attempt(Fitting):
     def __init__(self, target: Target, effort: Effort, draws: Floats | None) -> None:
         super().__init__(target, effort, draws)
         self.method, self._stated = effort.method, effort.tolerance
+        self._draws = min(effort.draws, self.budget // 4)
 
     def run(self) -> Integral:
         method, auto, several = self.method, self.method == "auto", len(self.ellipsoids.parts) > 1
-        gridded = method == "quadrature" or (auto and self.target.dim <= 2 and self.budget > 2**16)
-        if gridded and self.found_mode:
+        gridded = auto and self.target.dim <= 2 and self.budget > 2**16 and not self._draws
+        if (gridded or method == "quadrature") and self.found_mode:
             first = self._quadrature()
             if not auto or first.estimate.error < self.tolerance:
                 return first
@@ -162,7 +163,7 @@ class Attempt(Fitting):
                 return Integral(estimate, *found.draws)
 
     def _importance(self) -> Integral:
-        size = self.pilot * (1 if self.efficiency > 0.5 else 2)
+        size = max(self.pilot * (1 if self.efficiency > 0.5 else 2), self._draws)
         most = self.budget // min(len(self.proposal.parts), 6)
         while True:
             found = self.sampler.upto(size)

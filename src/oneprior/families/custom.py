@@ -23,7 +23,7 @@ from oneprior.rules import Rule
 from oneprior.smooth import evidence
 from oneprior.smooth.compiled import trace
 from oneprior.smooth.evidence import Fit
-from oneprior.smooth.measure import Measure, State
+from oneprior.smooth.measure import DRAWS, Measure, State
 from oneprior.smooth.observations import Observation, log_likelihood
 from oneprior.smooth.predictive import Predictive
 from oneprior.smooth.program import Choose, Program, Values
@@ -125,7 +125,9 @@ class Custom(Family):
 
     def update(self, prior: Any, data: Any, effort: Effort) -> tuple[Family, Prior]:
         fit = self._fit(prior, data)
-        version, found = evidence.posterior(prior, fit, effort)
+        version, found = evidence.posterior(
+            prior, fit, replace(effort, seed=effort.rng, draws=DRAWS)
+        )
 
         def state(u: Any, fineness: int) -> State:
             before = version.state(u, fineness)

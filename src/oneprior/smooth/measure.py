@@ -21,6 +21,7 @@ from oneprior.smooth.observations import Observe, information_root, log_volume
 from oneprior.smooth.program import Program, Values
 from oneprior.smooth.sites import REAL
 
+DRAWS = 2**15
 DIFFERENCED = 6  # up to so many coordinates, a derived prior's gradient is not worth compiling
 Likelihood = Callable[..., Any]  # of the values and the data
 
@@ -128,7 +129,7 @@ class Measure(Drawn):
 
     @cached_property
     def sample(self) -> Sample:
-        found = self.found or integrate(self.target(), Effort(seed=0))
+        found = self.found or integrate(self.target(), Effort(seed=0, draws=DRAWS))
         found = found.thinned(2**22 // (1 + sum(v.size for v in self.program.shapes.values())))
         values = self.values(found.points)
         ordered = {name: values[name] for name in [*self.program.sites, *values]}

@@ -16,7 +16,7 @@ from oneprior.smooth.compiled import Batched
 from oneprior.smooth.measure import Axes, Measure, State
 from oneprior.smooth.newton import minimise, solve
 from oneprior.smooth.program import Values
-from oneprior.smooth.surfaces import pivots
+from oneprior.smooth.surfaces import independent, pivots
 
 Discrepancy = Callable[[Values, int], Callable[[Values], Any]]  # from some values, to any others
 Map = Callable[[Any, Values, int], Any]  # from a point and its values to the image's coordinates
@@ -90,10 +90,15 @@ def _straighten(parent: Measure, image: Measure, projected: Measure, find: Map) 
     expand = Batched(lambda v: (forward(v), jax.jacfwd(forward)(v)), parent.dim)
     points = parent.scatter(noise)
     images, slopes = expand(points)
-    if not np.isfinite(images).all():
-        return None
     scales = points.std(axis=0)
-    tied = pivots(np.median(slopes, axis=0) * scales)
+    slope = np.median(slopes, axis=0) * scales
+    if (
+        not np.isfinite(images).all()
+        or not np.isfinite(slope).all()
+        or len(independent(slope)) < image.dim
+    ):
+        return None  # as when the discrepancy does not mention a hyperparameter
+    tied = pivots(slope)
     rest = np.setdiff1d(np.arange(parent.dim), tied)
     centre = np.median(points[:, tied], axis=0)
 

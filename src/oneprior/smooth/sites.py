@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from jax import numpy as jnp
+from jax.scipy.linalg import solve_triangular
 from numpyro import distributions as dist
 from numpyro.distributions import constraints, transforms
 
@@ -157,8 +158,9 @@ def _from_numpyro(name: str, law: Any) -> Site:
 
 def _inverse_wishart(law: priors.InverseWishart) -> Site:
     def log_density(x: Any) -> Any:
-        powers = (law.df + len(x) + 1) * jnp.linalg.slogdet(x)[1]
-        kernel = -(powers + jnp.trace(jnp.linalg.solve(x, law.scale))) / 2
+        root = jnp.linalg.cholesky(x)  # so that rounding cannot make the trace negative
+        trace = jnp.square(solve_triangular(root, np.linalg.cholesky(law.scale), lower=True)).sum()
+        kernel = -(law.df + len(x) + 1) * jnp.log(jnp.diag(root)).sum() - trace / 2
         return kernel - log_normaliser(law.df, law.scale)
 
     site = _site(repr(law), constraints.positive_definite, law.event, log_density)
