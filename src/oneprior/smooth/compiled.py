@@ -19,6 +19,7 @@ from oneprior.errors import OnePriorError
 from oneprior.numerics import Floats
 
 CACHED = 2**14  # elements of the largest array, over the points that are worked on at a time
+FREE = ("broadcast_in_dim", "convert_element_type", "reshape", "squeeze", "slice", "transpose")
 NEEDS_JAX = (
     jax.errors.TracerArrayConversionError,
     jax.errors.ConcretizationTypeError,
@@ -75,7 +76,7 @@ class _Program:
         closed, shapes = trace(function, np.zeros(dim), *arrays)
         _refuse_single_precision(closed)
         sizes = list(_sizes(closed.jaxpr))
-        self.cost = sum(size * repeats for size, repeats in sizes) / 3
+        self.cost = sum(size * repeats for size, repeats in sizes) / 2.5
         results, self._tree = jax.tree.flatten(shapes)
         step = _power_of_two(CACHED / max([1, *(size for size, _ in sizes)]), 128)
         self._room = max(
@@ -137,11 +138,12 @@ def _sizes(jaxpr: Any, repeats: int = 1) -> Iterator[tuple[int, int]]:
     """Of each array that the program makes, with how often it may be made."""
     for equation in jaxpr.eqns:
         inner = list(core.jaxprs_in_params(equation.params))
-        loops = equation.params.get("length") or (10 if equation.primitive.name == "while" else 1)
+        loops = equation.params.get("length") or (4 if equation.primitive.name == "while" else 1)
         for part in inner:
             yield from _sizes(part, repeats * loops)
         if not inner:
-            yield from ((getattr(var.aval, "size", 1), repeats) for var in equation.outvars)
+            work = repeats * (equation.primitive.name not in FREE)
+            yield from ((getattr(var.aval, "size", 1), work) for var in equation.outvars)
 
 
 def _refuse_single_precision(closed: Any) -> None:

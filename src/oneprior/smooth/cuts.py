@@ -14,7 +14,7 @@ from oneprior.smooth.compiled import Batched, trace
 from oneprior.smooth.measure import Axes, Measure, State
 from oneprior.smooth.newton import solve
 from oneprior.smooth.program import Values
-from oneprior.smooth.sites import as_site
+from oneprior.smooth.sites import REAL, as_site
 from oneprior.smooth.surfaces import Surfaces, independent, pivots
 from oneprior.submodels import Constraint, Embedding
 
@@ -51,7 +51,7 @@ class Cut(NamedTuple):
 
 def by_equations(parent: Measure, constraint: Constraint) -> Cut | None:
     """None if the equations already hold."""
-    surfaces = Surfaces(parent, lambda values: constraint.residuals(values, jnp))
+    surfaces = Surfaces(parent, _straightened(parent, constraint))
     rows = np.flatnonzero((abs(surfaces.values) > 1e-13).any(axis=0))
     if not len(rows):
         return None
@@ -103,6 +103,33 @@ def by_equations(parent: Measure, constraint: Constraint) -> Cut | None:
         f"{constraint.text!r} does not give any parameters as a single-valued function of the "
         "others. Describe the submodel by op.Embedding, or pick a branch with an inequality."
     )
+
+
+def _straightened(parent: Measure, constraint: Constraint) -> Callable[[Values], Any]:
+    """The residuals, as log ratios where both sides are positive.
+
+    Products of probabilities are then nearly linear, and Newton's method cannot mistake the edge
+    of their range, where both sides vanish, for a root.
+    """
+    sites = parent.program.sites
+    bounded = all(sites[p.name].reach < REAL for p in constraint.parameters if p.name in sites)
+    if not bounded:
+        return lambda values: constraint.residuals(values, jnp)
+    points = parent.scatter(3 * np.random.default_rng(0).standard_normal((256, parent.dim)))
+    with np.errstate(all="ignore"):
+        values = parent.values(points)
+        sides = [
+            constraint.sides({k: v[at] for k, v in values.items()}) for at in range(len(points))
+        ]
+    logged = (np.array(sides) > 0).all(axis=(0, 1))
+
+    def residuals(values: Values) -> Any:
+        left, right = constraint.sides(values, jnp)
+        return jnp.where(
+            logged, jnp.log(jnp.where(logged, left, 1) / jnp.where(logged, right, 1)), left - right
+        )
+
+    return residuals
 
 
 def _candidates(slopes: Floats) -> list[Ints]:

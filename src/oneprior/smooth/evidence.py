@@ -36,7 +36,7 @@ def posterior(prior: Measure, fit: Fit, effort: Effort) -> tuple[Measure, Integr
         found = _integral(version, fit, effort)
         if best is None or _doubt(found) < _doubt(best[1]):
             best = version, found
-        if _doubt(found) < (effort.tolerance or 0.002 * max(1, prior.dim / 6)):
+        if _doubt(found) < (effort.tolerance or 0.004 * max(1, prior.dim / 6)):
             break
     assert best
     return best

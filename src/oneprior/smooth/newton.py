@@ -6,25 +6,31 @@ from typing import Any
 import jax
 from jax import numpy as jnp
 
-MOST_STEPS = 120
+MOST_STEPS = 64
 Function = Callable[[Any], Any]
 
 
-def solve(residuals: Function, start: Any, order: int = 2) -> tuple[Any, Any]:
-    """A root, with derivatives up to this order; and whether it was found."""
+def solve(residuals: Function, start: Any) -> tuple[Any, Any]:
+    """A root, and whether it was found."""
 
-    def step(x: Any) -> Any:
-        slopes, values = jax.jacfwd(lambda at: (residuals(at),) * 2, has_aux=True)(x)
-        return -jnp.linalg.solve(slopes, values), jnp.sum(values**2)
+    def search(function: Function, first: Any) -> tuple[Any, Any]:
+        def propose(x: Any) -> tuple[Any, Any, Any]:
+            slopes, values = jax.jacfwd(lambda at: (function(at),) * 2, has_aux=True)(x)
+            move = -_divide(slopes, values)
+            return move, jnp.sum(values**2), jnp.all(abs(move) <= 1e-8 * (abs(x) + 1e-4))
 
-    def propose(x: Any) -> tuple[Any, Any, Any]:
-        move, merit = step(x)
-        return move, merit, jnp.all(abs(move) <= 1e-8 * (abs(x) + 1e-4))
+        x, move, found = _descend(propose, first)
+        return x + move, 1.0 * found
 
-    x, found = _descend(propose, start)
-    for _ in range(order):
-        x = x + step(x)[0]
-    return x, found
+    def backward(linear: Function, y: Any) -> Any:
+        return _divide(jax.jacfwd(linear)(jnp.zeros(y.shape)), y)
+
+    x, found = jax.lax.custom_root(residuals, start, search, backward, has_aux=True)
+    return x, found > 0
+
+
+def _divide(matrix: Any, vector: Any) -> Any:
+    return vector / matrix[0] if len(vector) == 1 else jnp.linalg.solve(matrix, vector)
 
 
 def minimise(function: Function, start: Any) -> Any:
@@ -57,11 +63,11 @@ def minimise(function: Function, start: Any) -> Any:
 
     if not len(start):
         return start
-    x, found = _descend(propose, start)
+    x, _, found = _descend(propose, start)
     return jnp.where(found, x + jnp.clip(expand(x)[0], -1 - abs(x), 1 + abs(x)), jnp.nan)
 
 
-def _descend(propose: Callable[[Any], tuple[Any, Any, Any]], start: Any) -> tuple[Any, Any]:
+def _descend(propose: Callable[[Any], tuple[Any, Any, Any]], start: Any) -> tuple[Any, ...]:
     """Take each proposed move, or a part of it that lowers the merit, until one is the last."""
     propose, captured = jax.closure_convert(propose, start)
     captured, start = jax.lax.stop_gradient((captured, start))
@@ -71,7 +77,7 @@ def _descend(propose: Callable[[Any], tuple[Any, Any, Any]], start: Any) -> tupl
         next_move, next_merit, last = propose(x + move, *captured)
         better = (next_merit <= merit + 1e-14 * abs(merit)) & jnp.isfinite(next_move).all()
         x = jnp.where(better, x + move, x)
-        next_move /= jnp.maximum(jnp.max(abs(next_move) / (3 + abs(x) + 1e3 * (count > 40))), 1)
+        next_move /= jnp.maximum(jnp.max(abs(next_move) / (3 + abs(x) + 1e3 * (count > 24))), 1)
         stuck = ~better & ~jnp.any(abs(move) > 1e-12 * abs(x))
         return (
             x,
@@ -82,5 +88,5 @@ def _descend(propose: Callable[[Any], tuple[Any, Any, Any]], start: Any) -> tupl
         )
 
     first = start, jnp.zeros_like(start), jnp.asarray(jnp.inf), jnp.asarray(False), jnp.asarray(0)
-    x, _, _, found, _ = jax.lax.while_loop(lambda s: ~s[3] & (s[4] < MOST_STEPS), advance, first)
-    return jax.lax.stop_gradient(x), found
+    x, move, _, found, _ = jax.lax.while_loop(lambda s: ~s[3] & (s[4] < MOST_STEPS), advance, first)
+    return jax.lax.stop_gradient(x), move, found

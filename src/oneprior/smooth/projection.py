@@ -108,7 +108,7 @@ def _straighten(parent: Measure, image: Measure, projected: Measure, find: Map) 
         def miss(t: Any) -> Any:
             return forward(whole.at[tied].set(t), fineness) - w[: image.dim]
 
-        root, found = solve(miss, jnp.asarray(centre), order=1)
+        root, found = solve(miss, jnp.asarray(centre))
         return whole.at[tied].set(root), found, -jnp.linalg.slogdet(jax.jacfwd(miss)(root))[1]
 
     again, found, _ = Batched(backward, parent.dim)(np.hstack([images, points[:, rest]]))

@@ -11,7 +11,7 @@ from oneprior.smooth.compiled import Batched
 from oneprior.smooth.measure import Measure
 from oneprior.smooth.program import Values
 
-PROBES = 24
+PROBES = 96
 
 
 class Surfaces:

@@ -71,6 +71,18 @@ class Constraint(Submodel):
         """One vector that is zero where the equations hold."""
         return _stack(self.equalities, values, xp)
 
+    def sides(self, values: Mapping[str, Any], xp: Any = np) -> tuple[Any, Any]:
+        """The left and the right of the equations, as two vectors."""
+        pairs = [
+            xp.broadcast_arrays(
+                *(xp.asarray(expression.evaluate(side, values, xp)) for side in e.arguments)
+            )
+            for e in self.equalities
+            if isinstance(e, Operation)
+        ]
+        left, right = (xp.concatenate([xp.ravel(pair[k]) for pair in pairs]) for k in (0, 1))
+        return left, right
+
     def margins(self, values: Mapping[str, Any], xp: Any = np) -> Any:
         """One vector that is positive where the inequalities hold, before any "not"."""
         return _stack(self.inequalities, values, xp)
