@@ -98,12 +98,18 @@ class TermComparison(Comparison):
         if np.isnan(log):
             raise OnePriorError(f"The term {term!r} is in every model or in none.")
         error = np.hypot(search.errors[place], search.prior_errors[place])
+        method = "enumeration" if search.method == "enumerate" else "Markov chains"
+        return Estimate(log, error, method, self._trusted(self._term_index[place]))
+
+    def _trusted(self, term: str) -> bool:
+        search, place = self._search, self._term_index.get_loc(term)
         if search.method == "enumerate":
-            return Estimate(log, error, "enumeration", search.reliable)
+            return search.reliable
         # Chains that hardly ever let a term go have not met the best models without it.
         met = share(search.masses[[place], ::-1])[0] * search.models > 1
-        trusted = search.reliable and bool(met and np.isfinite(log) and error < TRUSTED)
-        return Estimate(log, error, "Markov chains", trusted)
+        finite = np.isfinite([search.masses[place], search.prior_masses[place]]).all()
+        error = np.hypot(search.errors[place], search.prior_errors[place])
+        return search.reliable and bool(met and finite and error < TRUSTED)
 
     # Output
 

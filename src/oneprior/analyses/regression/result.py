@@ -105,7 +105,9 @@ class Regression(TermComparison):
             ],
             [
                 self._ranking_table(f"Best models, with Bayes factors against: {null}", models),
-                wording.terms_table(self._design, self.terms, self._coefficients(level), level),
+                wording.terms_table(
+                    self._design, self.terms, self._coefficients(level), level, self._trusted
+                ),
             ],
         )
 

@@ -1,7 +1,7 @@
 """A regression's result in words and tables."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -75,7 +75,11 @@ def notes(design: Design, columns: Linear, search: Searched) -> list[str]:
 
 
 def terms_table(
-    design: Design, terms: pd.DataFrame, coefficients: pd.DataFrame, level: float | None
+    design: Design,
+    terms: pd.DataFrame,
+    coefficients: pd.DataFrame,
+    level: float | None,
+    trusted: Callable[[str], bool],
 ) -> Table:
     """A row for each term, and under a term of several columns a row for each."""
     heavy = "median" in coefficients and not np.isfinite(coefficients["sd"]).all()
@@ -88,12 +92,14 @@ def terms_table(
         cells = (f"{coefficients.loc[column, c]:.{4 if c == 'sd' else digits}g}" for c in shown)
         return ["none" if cell == "nan" else cell for cell in cells]
 
-    rows = [[INTERCEPT, "", "", *estimates(INTERCEPT)]]
+    rows, rough = [[INTERCEPT, "", "", *estimates(INTERCEPT)]], False
     listed = terms.index if len(terms) <= MOST_TERMS else terms.nlargest(LEADING, "posterior").index
     for term in listed:
         columns = design.terms[term]
         probability, log_factor = terms.loc[term, ["posterior", "log_bayes_factor"]]
         odds = [probability_text(probability), "" if np.isnan(log_factor) else exp_text(log_factor)]
+        if odds[1] and not trusted(term):
+            odds[1], rough = f"~{odds[1]}", True
         if columns == [term]:
             rows.append([term, *odds, *estimates(term)])
         else:
@@ -102,6 +108,7 @@ def terms_table(
     intervals = "" if level is None else f", with {100 * level:g}% intervals"
     which = "Terms" if len(listed) == len(terms) else f"The {len(listed)} most probable terms"
     caption = f"{which}, and their coefficients averaged over the models{intervals}"
+    caption += " (~ marks a Bayes factor that is not reliable)" * rough
     return Table(caption, ["term", "inclusion", "inclusion BF", *shown], rows)
 
 
