@@ -85,6 +85,7 @@ class Attempt(Fitting):
         found: list[Integral] = []
         hubs: list[int] = []
         poor = self.efficiency < (0.7 if self.tolerance < 0.005 else 0.5)
+        poor |= self.given is not None and len(self.proposal.parts) > 1  # no ellipsoid fitted them
         if poor and self.target.funnels and not several:
             hubs, origin, scales = self.follow_funnel()
             if auto and len(hubs) > 1 and self.efficiency < 0.6:

@@ -73,7 +73,7 @@ class Spine:
 
 def follow(target: Target, point: Floats, scales: Floats, hub: int) -> Spine | None:
     """The spine through the neighbourhood of a point, if it can be traced."""
-    if 12 * target.curvature_cost > target.budget:
+    if 4 * target.curvature_cost > target.budget:
         return None
     first = summit(target, point, np.delete(np.diag(scales), hub, axis=1))
     if first is None:

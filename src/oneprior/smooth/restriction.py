@@ -118,7 +118,8 @@ class _Restriction:
             light=parent.light and rule != JEFFREYS and cut.plane is not None,
             rough=parent.rough or (rule == JEFFREYS and self._rough()),
         )
-        if parent.total is not None or parent.stated:  # an improper prior may still be updated
+        # Ordinary conditioning leaves an improper prior as it was, which may still be updated.
+        if parent.total is not None or parent.stated or rule == JEFFREYS:
             _refuse_improper(derived)
         return derived
 
