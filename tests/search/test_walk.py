@@ -1,4 +1,3 @@
-import _thread
 import sys
 import threading
 from itertools import product
@@ -79,8 +78,12 @@ def test_an_interrupt_stops_running_tasks_and_starts_no_more():
         if task and stopped.wait(60):
             released.set()
 
+    def interrupt(_):  # raised, since a background job ignores the signal
+        released.wait(0.2)
+        raise KeyboardInterrupt
+
     with pytest.raises(KeyboardInterrupt):
-        parallel.run(work, range(100), lambda _: (_thread.interrupt_main(), released.wait(0.2)), 2)
+        parallel.run(work, range(100), interrupt, 2)
     assert released.wait(60)
     assert len(started) <= 3
 

@@ -84,7 +84,7 @@ class Attempt(Fitting):
         self.adapt(flexible=False)
         found: list[Integral] = []
         hubs: list[int] = []
-        poor = self.efficiency < (0.7 if self.tolerance < 0.005 else 0.5)
+        poor = self.efficiency < (0.85 if self.tolerance < 0.005 else 0.5)
         poor |= self.given is not None and len(self.proposal.parts) > 1  # no ellipsoid fitted them
         if poor and self.target.funnels and not several:
             hubs, origin, scales = self.follow_funnel()
@@ -165,7 +165,8 @@ class Attempt(Fitting):
 
     def _importance(self) -> Integral:
         size = max(self.pilot * (1 if self.efficiency > 0.5 else 2), self._draws)
-        most = self.budget // min(len(self.proposal.parts), 6)
+        extra = min(len(self.proposal.parts) - 1, 5) * 1500 / (1500 + self.target.cost)
+        most = self.budget // (1 + extra)  # each part of the proposal takes time too
         while True:
             found = self.sampler.upto(size)
             estimate, size = found.estimate(IMPORTANCE), found.logs.size

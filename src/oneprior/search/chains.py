@@ -11,6 +11,7 @@ from threading import Event
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from oneprior.numerics import Floats
 from oneprior.search import parallel
@@ -161,7 +162,9 @@ def run_chains(
         while True:
             results: list[tuple[Any, list[Batch]]] = []
             work = partial(_round, sampler, (seed, number), length)
-            parallel.run(work, list(enumerate(states)), results.append, plan.threads)
+            # BLAS rounds otherwise with more threads, and a chain would then take another path.
+            with threadpool_limits(1, "blas"):
+                parallel.run(work, list(enumerate(states)), results.append, plan.threads)
             states, steps, number = [s for s, _ in results], steps + BATCHES * length, number + 1
             cost = float(np.mean([batch.cost for _, new in results for batch in new]))
             spent += BATCHES * length * cost

@@ -14,7 +14,6 @@ from oneprior.smooth.measure import Measure
 from oneprior.smooth.observations import Observe
 from oneprior.smooth.sites import bare
 
-DRAWS = 2**14
 CELLS = 2**24  # of draws times rows
 
 
@@ -38,11 +37,12 @@ class Predictive(Empirical):
 
         discrete: list[bool] = []
         shape = trace(simulate, prior.program.shapes, jax.random.key(0))[1]
-        size = int(np.clip(CELLS // max(shape.size, 1), 2**9, DRAWS))
-        self._set(
-            _law=law, _discrete=discrete[0], _values=prior.draw((size,), np.random.default_rng(0))
-        )
-        super().__init__(self._each(simulate, jax.random.split(jax.random.key(0), size)))
+        (values, weights, _), room = prior.sample, max(CELLS // max(shape.size, 1), 2**9)
+        if len(weights) > room:
+            values, weights = prior.draw((room,), np.random.default_rng(0)), np.ones(room)
+        self._set(_law=law, _discrete=discrete[0], _values=values)
+        keys = jax.random.split(jax.random.key(0), len(weights))
+        super().__init__(self._each(simulate, keys), weights)
 
     def __repr__(self) -> str:
         return f"Predictive(mean={np.round(self.mean(), 4).tolist()})"
@@ -55,20 +55,22 @@ class Predictive(Empirical):
 
     def mean(self) -> Any:
         try:
-            return plain(self._each(lambda values: self._law(values).mean).mean(axis=0))
+            return Empirical(self._each(lambda values: self._law(values).mean), self.weights).mean()
         except NotImplementedError:
             return super().mean()
 
     def var(self) -> Any:
         try:
             means, spreads = self._each(lambda v: (self._law(v).mean, self._law(v).variance))
-            return plain(means.var(axis=0) + spreads.mean(axis=0))
+            return Empirical(means, self.weights).var() + Empirical(spreads, self.weights).mean()
         except (NotImplementedError, ZeroDivisionError):
             return super().var()
 
     def _log_density(self, x: Any) -> Any:
         logs = self._each(lambda values, at: bare(self._law(values)).log_prob(at), x=np.asarray(x))
-        return plain(np.logaddexp.reduce(logs) - np.log(len(logs)))
+        return plain(
+            np.logaddexp.reduce(np.moveaxis(logs, 0, -1) + np.log(self.weights + 1e-300), axis=-1)
+        )
 
     def _each(self, function: Any, *more: Any, x: Any = None) -> Any:
         shared = () if x is None else (x,)
