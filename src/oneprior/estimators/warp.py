@@ -204,13 +204,16 @@ def _regress(
     width = for_means.shape[1]
     squares = (for_means[:, :, None] * for_means[:, None]).reshape(len(y), -1)
     gram = (for_scales.T * weights) @ for_scales
-    solver = np.linalg.solve(gram + 0.01 / size * np.eye(len(gram)), for_scales.T * weights)
+    solver = np.linalg.solve(
+        gram + np.diag(0.01 / size + 1e-12 * np.diag(gram)), for_scales.T * weights
+    )
     precisions, scales = weights[:, None] / (1 + y**2 / ROBUST), None
     for _ in range(3 if width == 1 else 7):
         ridges = (0.01 + 0.2 * np.median(precisions / (weights[:, None] + 1e-300), axis=0)) / size
         grams = (precisions.T @ squares).reshape(-1, width, width) + ridges[:, None, None] * np.eye(
             width
         )
+        grams *= 1 + 1e-12 * np.eye(width)  # a draw far out can make the ridge vanish in rounding
         means = np.linalg.solve(grams, ((precisions * y).T @ for_means)[..., None])[..., 0].T
         gaps = y - for_means @ means
         if scales is None:
