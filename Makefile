@@ -6,7 +6,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/oneprior regression examples/uscrime_log.csv "y ~ ."
 
 test: .venv/installed
-	.venv/bin/pytest -q -n auto
+	.venv/bin/pytest -q -n auto --dist worksteal
 
 lint: .venv/installed
 	.venv/bin/ruff check src tests benchmarks
