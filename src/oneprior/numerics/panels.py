@@ -24,7 +24,7 @@ LADDER = np.array([0, -48, -12, -3.5, 0, 3.5, 12, 48, 0])
 REACH = np.array([-1000, 0, 0, 0, 0, 0, 0, 0, 1000])
 QUARTERS = np.linspace(0, 1, 5)
 
-NODES = np.concatenate([[-1], legendre.Legendre.basis(25).deriv().roots(), [1]])
+NODES = np.concatenate([[-1], legendre.Legendre.basis(25).deriv().roots().real, [1]])
 TO_SERIES = np.linalg.inv(legendre.legvander(NODES, len(NODES) - 1)).T
 MASS_AND_TAIL = TO_SERIES[:, [0, -2, -1]]
 PLACES = (NODES + 1) / 2
