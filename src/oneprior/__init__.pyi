@@ -2,6 +2,7 @@ from . import families as families
 from . import priors as priors
 from .analyses.anova import Anova as Anova
 from .analyses.anova import anova as anova
+from .analyses.compare import compare as compare
 from .analyses.compare_rules import compare_rules as compare_rules
 from .analyses.contingency import contingency as contingency
 from .analyses.correlation import correlation as correlation
@@ -13,6 +14,7 @@ from .analyses.design_analysis import design_analysis as design_analysis
 from .analyses.evidence import evidence as evidence
 from .analyses.graph import Graphs as Graphs
 from .analyses.graph import graph as graph
+from .analyses.hypothesis import hypotheses as hypotheses
 from .analyses.nuisance import likelihood as likelihood
 from .analyses.regression import Regression as Regression
 from .analyses.regression import regression as regression
@@ -25,7 +27,6 @@ from .analyses.ttest import meta_ttest as meta_ttest
 from .analyses.ttest import ttest as ttest
 from .analyses.ttest import ttest_from_stats as ttest_from_stats
 from .comparison import Comparison as Comparison
-from .comparison import compare as compare
 from .data.files import read as read
 from .errors import OnePriorError as OnePriorError
 from .estimate import Estimate as Estimate
@@ -45,4 +46,3 @@ from .submodels import Independent as Independent
 from .submodels import Keep as Keep
 
 __version__: str
-from .analyses.hypothesis import hypotheses as hypotheses

@@ -1,6 +1,7 @@
 """A positive number held as its logarithm, with its numerical error."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -96,6 +97,23 @@ def product_of(*factors: Estimate) -> Estimate:
         max(factors, key=lambda factor: factor.error).method,
         all(factor.reliable for factor in factors),
         next((factor.baseline for factor in factors if factor.baseline), None),
+    )
+
+
+def sum_of(terms: Sequence[Estimate], *, independent: bool = True) -> Estimate:
+    """The sum of estimates on one baseline, which a doubtful one spoils only if it counts."""
+    logs = np.array([term.log for term in terms])
+    if not math.isfinite(total := np.logaddexp.reduce(logs, initial=-math.inf)):
+        return Estimate(total)
+    shares = np.exp(logs - total)
+    errors = shares * np.where(shares > 0, [term.error for term in terms], 0)
+    roughest = terms[errors.argmax()]
+    return Estimate(
+        total,
+        np.linalg.norm(errors, 2 if independent else 1),
+        roughest.method,
+        bool(shares @ [not term.reliable for term in terms] < 1e-6),
+        roughest.baseline,
     )
 
 

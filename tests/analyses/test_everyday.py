@@ -59,7 +59,7 @@ def test_an_interval_is_weighed_by_its_posterior_over_its_prior(run):
 
 def test_the_posterior_gives_the_bayes_factor_at_the_null(run):
     result = run(0)
-    null, law = result.hypotheses.null, result.posterior
+    null, law = result.question.null, result.posterior
     ratio = result.prior.logpdf(null) - law.logpdf(null)
     assert ratio == pytest.approx(result.bayes_factor().log, abs=1e-7)
     x = np.linspace(*law.ppf([1e-9, 1 - 1e-9]), 301)

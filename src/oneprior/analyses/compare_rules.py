@@ -1,12 +1,11 @@
 """One submodel's prior and Bayes factor under each rule."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from oneprior.call import recorded
-from oneprior.comparison import Comparison, Entry
+from oneprior.comparison import Listed, log_priors
 from oneprior.effort import Seed, generator
 from oneprior.errors import OnePriorError, unknown
 from oneprior.estimate import Estimate
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 FULL = "full"
 
 
-class RuleComparison(Comparison):
+class RuleComparison(Listed):
     """The models are "full", and the submodel once under each rule, by the rule's name.
 
     The rules are alternatives for the reader, not hypotheses, so each row weighs the full model
@@ -33,6 +32,7 @@ class RuleComparison(Comparison):
     ) -> None:
         self._models, self._evidence, self.refused = models, evidence, refused
         self.rules = [name for name in models if name != FULL]
+        self._log_priors = log_priors([FULL, self.rules[0]], None)  # the two that are ranked
 
     def model(self, name: str, /) -> Model:
         if isinstance(name, str) and name in self.refused:
@@ -88,22 +88,6 @@ class RuleComparison(Comparison):
             }
             for name in self.rules
         ]
-
-    def _ranking(self, most: int | None = None) -> Sequence[Entry]:
-        """The full model and the first rule's submodel."""
-        log = self.bayes_factor().log
-        total = max(log, 0) + math.log1p(math.exp(-abs(log)))
-        entries = [
-            Entry(name, self._evidence[name], factor, -math.log(2), factor - total)
-            for name, factor in ((FULL, log), (self._null(), 0.0))
-        ]
-        return sorted(entries, key=lambda entry: -entry.log_posterior)[:most]
-
-    def _alternative(self) -> str:
-        return FULL
-
-    def _null(self) -> str:
-        return self.rules[0]
 
 
 @recorded

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from oneprior.analyses.everyday.effect import OneEffectOutcome
-from oneprior.analyses.everyday.hypotheses import hypotheses
+from oneprior.analyses.everyday.question import ask
 from oneprior.analyses.everyday.samples import Sample, aligned, index_of, moments, sample, usage
 from oneprior.call import recorded
 from oneprior.errors import OnePriorError
@@ -110,7 +110,7 @@ def _test(
     statistics: dict[str, Any], scale: float, alternative: str, interval: Any, **options: Any
 ) -> CorrelationTest:
     title = "Partial correlation" if "given" in statistics else "Correlation"
-    question = hypotheses("rho", FISHER, 0.0, alternative, interval)
+    question = ask("rho", FISHER, 0.0, alternative, interval)
     return CorrelationTest(title, statistics, StretchedBeta(scale), question, **options)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from oneprior.analyses.everyday.conjugate import ConjugateOutcome
 from oneprior.analyses.everyday.effect import EffectOutcome, OneEffectOutcome, effect_prior
-from oneprior.analyses.everyday.hypotheses import Hypotheses, hypotheses
+from oneprior.analyses.everyday.question import Question, ask
 from oneprior.analyses.everyday.samples import index_of
 from oneprior.call import recorded
 from oneprior.effort import Seed
@@ -73,7 +73,7 @@ def proportion(
     """
     p0 = number("p0", p0, above=0, below=1)
     statistics = {"k": statistic("k", k), "n": statistic("n", n)}
-    question = hypotheses("theta", LOGIT, p0, alternative, interval)
+    question = ask("theta", LOGIT, p0, alternative, interval)
     options = {"labels": index_of(k, n), "model_prior": model_prior}
     return ProportionTest(
         "One proportion", statistics, LogitLogistic(p0, scale), question, **options
@@ -108,7 +108,7 @@ def two_proportions(
     Beta(1.5, 1.5)
     """
     given = {"k1": k1, "n1": n1, "k2": k2, "n2": n2}
-    question = hypotheses(TwoProportions.parameter, IDENTITY, 0.0, alternative, interval)
+    question = ask(TwoProportions.parameter, IDENTITY, 0.0, alternative, interval)
     return _two_groups(TwoProportionsTest, given, question, scale, prior, rule, model_prior, rng)
 
 
@@ -136,14 +136,14 @@ def two_rates(
     7084
     """
     given = {"k1": k1, "exposure1": exposure1, "k2": k2, "exposure2": exposure2}
-    question = hypotheses(TwoRates.parameter, IDENTITY, 0.0, alternative, interval)
+    question = ask(TwoRates.parameter, IDENTITY, 0.0, alternative, interval)
     return _two_groups(TwoRatesTest, given, question, scale, prior, rule, model_prior, rng)
 
 
 def _two_groups(
     test: type[TwoGroupsTest],
     given: dict[str, Any],
-    question: Hypotheses,
+    question: Question,
     scale: float,
     prior: Any,
     rule: Rule | str | None,

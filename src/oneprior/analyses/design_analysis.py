@@ -10,7 +10,6 @@ from scipy import special
 
 from oneprior.analyses.ttest import SCALE, TTest, ttest_from_stats
 from oneprior.call import recorded
-from oneprior.comparison import Result
 from oneprior.effort import Seed, generator
 from oneprior.errors import OnePriorError, number, unknown
 from oneprior.families.effects.means import FEW, TStatistic
@@ -18,6 +17,7 @@ from oneprior.families.effects.statistics import count, require
 from oneprior.numerics import Floats
 from oneprior.numerics.panels import log_integral
 from oneprior.priors.foreign import as_law
+from oneprior.result import Result
 from oneprior.summary import Summary, Table, probability_text
 
 if TYPE_CHECKING:

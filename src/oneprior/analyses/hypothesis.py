@@ -1,12 +1,12 @@
 """Contrasts and order hypotheses on group means and regression coefficients."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from oneprior.analyses.compare import Named
 from oneprior.analyses.terms import TermComparison, Terms
 from oneprior.call import recorded
-from oneprior.comparison import Named, prior_weights
 from oneprior.effort import Effort, Seed
 from oneprior.errors import OnePriorError
 from oneprior.estimate import exp_text
@@ -29,7 +29,7 @@ class Hypotheses(Named):
     """
 
     def __init__(
-        self, models: Mapping[str, Model], weights: Sequence[float], effort: Effort
+        self, models: Mapping[str, Model], model_prior: Mapping[str, float] | None, effort: Effort
     ) -> None:
         self.full, self._masses, evidence = models[FULL], {FULL: 1.0}, {}
         for name, model in models.items():
@@ -38,7 +38,7 @@ class Hypotheses(Named):
                 self._masses[name] = math.nan if mass is None else float(mass)
             else:
                 evidence[name] = model.family.evidence(model.prior, model.data, effort)
-        super().__init__(models, weights, evidence)
+        super().__init__(models, model_prior, evidence)
 
     def summary(self) -> Summary:
         rows = [
@@ -147,7 +147,7 @@ def hypotheses(
     if regions and (rest := _complement(full, regions, models)):
         models[COMPLEMENT] = rest
     models[FULL] = full
-    return Hypotheses(models, prior_weights(models, model_prior), effort)
+    return Hypotheses(models, model_prior, effort)
 
 
 def _named(hypotheses: Any) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from oneprior.analyses.everyday.effect import OneEffectOutcome, effect_prior
-from oneprior.analyses.everyday.hypotheses import hypotheses
+from oneprior.analyses.everyday.question import ask
 from oneprior.analyses.everyday.samples import Sample, aligned, index_of, moments, sample, usage
 from oneprior.call import recorded
 from oneprior.errors import OnePriorError, number
@@ -36,7 +36,7 @@ class TTest(OneEffectOutcome):
     def on(self, statistics: dict[str, Any], labels: Any) -> "TTest":
         """The same question, put to other statistics."""
         weights = {name: np.exp(log) for name, log in self._log_priors.items()}
-        question = self._law, self.hypotheses
+        question = self._law, self.question
         return TTest(self.title, statistics, *question, labels=labels, model_prior=weights)
 
     def _family(self) -> tuple[OneEffect, Any]:
@@ -197,7 +197,7 @@ def meta_ttest(
 def effect_question(scale: float, prior: Any, alternative: str, interval: Any) -> tuple[Any, Any]:
     """The prior of a standardised effect, and the hypotheses about it."""
     law = effect_prior(prior, Cauchy, scale, usual=SCALE)
-    return law, hypotheses("delta", IDENTITY, 0.0, alternative, interval)
+    return law, ask("delta", IDENTITY, 0.0, alternative, interval)
 
 
 def two_sample_statistics(

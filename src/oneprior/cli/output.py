@@ -26,7 +26,7 @@ def show(
     record: dict[str, Any] | None = None,
 ) -> str:
     """What to print: the result's own summary or record, unless the command has added to them."""
-    from oneprior.comparison import json_text
+    from oneprior.result import json_text
 
     checked = op.sensitivity(result) if options.sensitivity else None
     if options.report is not None:

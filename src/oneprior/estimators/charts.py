@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from oneprior.numerics import Floats
+from oneprior.numerics.weights import quantiles
 
 
 class Chart(Protocol):
@@ -57,17 +58,3 @@ class Affine:
         low, middle, high = quantiles(x, weights, np.array([0.25, 0.5, 0.75]))
         spreads = np.where(high > low, (high - low) / 1.349, 1e-3 * abs(middle) + 1e-8)
         return cls(middle, np.diag(spreads))
-
-
-def quantiles(x: Floats, weights: Floats | None, levels: Floats) -> Floats:
-    """Of each column, as [level, column]."""
-    order = np.ascontiguousarray(x.T).argsort(axis=1)
-    below = (np.ones(len(x)) if weights is None else weights)[order].cumsum(axis=1)
-    places = np.array([row.searchsorted(levels * row[-1]) for row in below])
-    return np.take_along_axis(x.T, np.take_along_axis(order, places, 1), 1).T
-
-
-def effective(weights: Floats) -> float:
-    """The size of an unweighted sample that is worth as much."""
-    total = weights.sum()
-    return float(total**2 / (weights @ weights)) if total > 0 else 0.0

@@ -13,14 +13,14 @@ import numpy as np
 from scipy import special
 
 from oneprior.effort import Effort
-from oneprior.estimate import Estimate
-from oneprior.estimators.charts import effective
+from oneprior.estimate import Estimate, sum_of
 from oneprior.estimators.hills import MARKS, Hill, Profiles, Scouts, parts, survey
 from oneprior.estimators.importance import REPLICATES, Weighted
 from oneprior.estimators.integrate import IMPORTANCE, ROUGH, Integral, integrate
 from oneprior.estimators.target import Target
 from oneprior.numerics import Floats
 from oneprior.numerics.logspace import log_sum
+from oneprior.numerics.weights import effective
 
 TOLERANCE = 5e-4  # so that the ratio of two integrals is good to 0.1%
 MULTIPLIER = 1651  # of a Korobov lattice that is good at each size from 2^5 to 2^14
@@ -62,16 +62,6 @@ def integrate_smooth(
                 found = _add(found, _integrate_hill(*other, allowed, found.estimate.log, effort))
     sound = not effort.tolerance or found.estimate.error <= 1.5 * effort.tolerance
     return found if sound else found._replace(estimate=replace(found.estimate, reliable=False))
-
-
-def sum_of(parts: list[Estimate]) -> Estimate:
-    """The sum of independent estimates, which a doubtful one spoils only if it counts."""
-    logs, errors, sound = np.array([(p.log, p.error, p.reliable) for p in parts]).T
-    shares = np.exp(logs - log_sum(logs))
-    error = np.linalg.norm((shares * errors)[shares > 0])
-    return Estimate(
-        log_sum(logs), error, parts[logs.argmax()].method, bool(shares @ (1 - sound) < 1e-6)
-    )
 
 
 def _add(*both: Integral) -> Integral:

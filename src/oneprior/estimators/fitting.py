@@ -4,7 +4,7 @@ import numpy as np
 
 from oneprior.effort import Effort
 from oneprior.errors import OnePriorError
-from oneprior.estimators.charts import Affine, effective
+from oneprior.estimators.charts import Affine
 from oneprior.estimators.importance import Sampler
 from oneprior.estimators.modes import find_modes
 from oneprior.estimators.population import DIFFERENCED, Population
@@ -14,6 +14,7 @@ from oneprior.estimators.tails import refuse_heavy_tails
 from oneprior.estimators.target import Target
 from oneprior.estimators.warp import Warp
 from oneprior.numerics import Floats
+from oneprior.numerics.weights import effective
 
 
 class Fitting:

@@ -12,11 +12,11 @@ import numpy as np
 from scipy import special
 
 from oneprior.estimate import Estimate
-from oneprior.estimators.charts import effective
 from oneprior.estimators.proposal import Proposal
 from oneprior.estimators.target import Target
 from oneprior.numerics import Floats, Ints
 from oneprior.numerics.logspace import log_sum
+from oneprior.numerics.weights import effective
 
 REPLICATES = 16
 STUDENT = 1.35  # so that three errors, estimated from the replicates, make a 99.9% interval

@@ -12,9 +12,10 @@ from oneprior.estimators import bridge
 from oneprior.estimators.fitting import Fitting
 from oneprior.estimators.importance import REPLICATES, grid
 from oneprior.estimators.nested import Nested
-from oneprior.estimators.population import Population, resample
+from oneprior.estimators.population import Population
 from oneprior.estimators.target import Target
 from oneprior.numerics import Floats
+from oneprior.numerics.weights import resample
 
 METHODS = ["auto", "quadrature", "importance", "bridge", "smc"]
 IMPORTANCE = "quasi-Monte Carlo importance sampling"

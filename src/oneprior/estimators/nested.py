@@ -10,13 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from oneprior.estimate import Estimate
-from oneprior.estimators.charts import effective
 from oneprior.estimators.importance import average
 from oneprior.estimators.proposal import log_student
 from oneprior.estimators.summits import Summit, log_volumes, summits
 from oneprior.estimators.target import Target
 from oneprior.numerics import Floats
 from oneprior.numerics.logspace import log_sum
+from oneprior.numerics.weights import effective
 
 METHOD = "nested Laplace approximation with importance sampling"
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from oneprior.estimate import Estimate
 from oneprior.estimators import nuts
-from oneprior.estimators.charts import Affine, effective
+from oneprior.estimators.charts import Affine
 from oneprior.estimators.importance import REPLICATES, average
 from oneprior.estimators.proposal import Proposal
 from oneprior.estimators.target import Target, differences
 from oneprior.numerics import Floats, Ints
 from oneprior.numerics.logspace import log_sum
+from oneprior.numerics.weights import effective, resample
 
 MOST_STAGES = 300
 DIFFERENCED = 12  # up to so many dimensions, differences can stand in for a gradient
@@ -135,10 +136,3 @@ class Population:
         self.points, accepted = nuts.transition(tempered, chart, self.points, steps, self._rng)
         self._logs = self._target.logs(self.points)
         self._step = min(self._step * math.exp(1.5 * (accepted - 0.8)), 1.5)
-
-
-def resample(weights: Floats, size: int, rng: np.random.Generator) -> Ints:
-    """Systematic resampling, in a random order."""
-    below = weights.cumsum()
-    places = (rng.random() + rng.permutation(size)) / size * below[-1]
-    return np.minimum(below.searchsorted(places), len(weights) - 1)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from oneprior.estimators.charts import Affine, Chart, effective
+from oneprior.estimators.charts import Affine, Chart
 from oneprior.estimators.warp import Warp
 from oneprior.numerics import Floats, Ints
 from oneprior.numerics.logspace import log_sum
+from oneprior.numerics.weights import effective
 
 WILD = 1 / 32  # the share of draws with Cauchy tails, which keep the weights bounded
 DEGREES = (2.0, 3.0, 5.0, 8.0, 14.0, 25.0, 50.0, 100.0, 300.0, 1000.0)

@@ -15,10 +15,9 @@ from scipy import special
 
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate
-from oneprior.estimators.charts import effective
 from oneprior.estimators.importance import average, sobol
-from oneprior.estimators.population import resample
 from oneprior.numerics import Floats
+from oneprior.numerics.weights import effective, resample
 
 State = dict[str, Floats]  # each array has a row for each particle
 Advance = Callable[[State, Floats], tuple[State, Floats]]  # with scores, to a state and log factor

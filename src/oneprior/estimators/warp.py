@@ -10,8 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from oneprior.estimators.charts import Affine, quantiles
+from oneprior.estimators.charts import Affine
 from oneprior.numerics import Floats
+from oneprior.numerics.weights import quantiles
 
 MOST_HUBS = 6
 ROBUST = 6.0  # the regressions take residuals to be Student's t with these degrees of freedom

@@ -13,7 +13,7 @@ import numpy as np
 from oneprior.numerics import Floats
 from oneprior.numerics.batches import log_range, log_rule_sum
 from oneprior.numerics.quadrature import line_rule
-from oneprior.numerics.tails import log_t_cdf
+from oneprior.numerics.student import log_t_cdf
 
 
 def log_ratio(shift: Floats, t: Any, df: Any) -> Floats:

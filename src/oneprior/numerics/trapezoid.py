@@ -12,7 +12,7 @@ AGREEMENT = 1e-6  # between two steps; halving the step about squares the error
 TERMS = 12_000  # of planes at a time, so that they stay in the cache
 
 
-class Rule:
+class Trapezoid:
     """A trapezoid rule in widths from a peak, whose steps grow beyond `bend` widths."""
 
     def __init__(self, step: float, bend: float, half: int) -> None:
@@ -37,7 +37,7 @@ class Rule:
         return top + np.log(total), (sums[:, 1:, 0] + sums[:, 0, 1:]).sum(axis=1) / total
 
 
-COARSE, FINE = Rule(0.42, 7.0, 22), Rule(0.25, 4.0, 44)
+COARSE, FINE = Trapezoid(0.42, 7.0, 22), Trapezoid(0.25, 4.0, 44)
 
 
 def log_line_integral(

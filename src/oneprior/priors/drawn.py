@@ -2,22 +2,23 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from oneprior.errors import OnePriorError, unknown
-from oneprior.estimators.charts import effective, quantiles
-from oneprior.estimators.population import resample
+from oneprior.errors import OnePriorError
 from oneprior.numerics import Floats
-from oneprior.priors.law import Distribution, Law, plain
+from oneprior.numerics.weights import effective, quantiles, resample
+from oneprior.priors.joint import Keyed
+from oneprior.priors.law import Law, plain
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Sample(NamedTuple):
+class Draws(NamedTuple):
     values: dict[str, Floats]
     weights: Floats
     reliable: bool = True
@@ -88,14 +89,14 @@ class Empirical(Law):
         return self.draws[resample(self.weights, math.prod(size), rng).reshape(size)]
 
 
-class Drawn(Distribution):
-    """The joint law of named parameters. Indexing it by a name gives that one's law."""
+class Drawn(Keyed):
+    """The joint law of named parameters."""
 
     stated: "Drawn | None" = None  # the prior that it was derived from
 
     @property
     @abstractmethod
-    def sample(self) -> Sample: ...
+    def sample(self) -> Draws: ...
 
     @property
     def arguments(self) -> tuple[Any, ...]:
@@ -106,13 +107,12 @@ class Drawn(Distribution):
         """Whether the draws passed their diagnostics."""
         return self.sample.reliable
 
-    def marginal(self, name: Any) -> Any:
-        if name not in self.sample.values:
-            raise unknown("parameter", name, map(str, self.sample.values))
-        return Empirical(self.sample.values[name], self.sample.weights)
+    @property
+    def names(self) -> Collection[Any]:
+        return self.sample.values.keys()
 
-    def __getitem__(self, name: Any) -> Any:
-        return self.marginal(name)
+    def _part(self, name: Any) -> Any:
+        return Empirical(self.sample.values[name], self.sample.weights)
 
     def logpdf(self, x: Any) -> Any:
         raise OnePriorError(
@@ -122,18 +122,6 @@ class Drawn(Distribution):
     def draw(self, size: tuple[int, ...], rng: np.random.Generator) -> Any:
         chosen = resample(self.sample.weights, math.prod(size), rng).reshape(size)
         return {name: draws[chosen] for name, draws in self.sample.values.items()}
-
-    def mean(self) -> dict[str, Any]:
-        return {name: self[name].mean() for name in self.sample.values}
-
-    def var(self) -> dict[str, Any]:
-        return {name: self[name].var() for name in self.sample.values}
-
-    def std(self) -> dict[str, Any]:
-        return {name: self[name].std() for name in self.sample.values}
-
-    def interval(self, confidence: float = 0.95) -> dict[str, Any]:
-        return {name: self[name].interval(confidence) for name in self.sample.values}
 
     def corr(self) -> "pd.DataFrame":
         """The correlations of all the elements: NaN for one that is fixed."""

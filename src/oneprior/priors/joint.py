@@ -1,7 +1,7 @@
 """Laws of several numbers together."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,42 @@ class Joint(Distribution):
         return low.reshape(self.event), high.reshape(self.event)
 
 
-class Product(Distribution):
+class Keyed(Distribution):
+    """The law of parts that have names. Indexing it, as `marginal` does, gives the law of one."""
+
+    @property
+    @abstractmethod
+    def names(self) -> Collection[Any]: ...
+
+    @abstractmethod
+    def _part(self, name: Any) -> Any: ...
+
+    def marginal(self, name: Any) -> Any:
+        """The law of one part."""
+        if name not in self.names:
+            raise unknown("parameter", name, map(str, self.names))
+        return self._part(name)
+
+    def __getitem__(self, name: Any) -> Any:
+        return self.marginal(name)
+
+    def mean(self) -> Any:
+        return self._each(lambda law: law.mean())
+
+    def var(self) -> Any:
+        return self._each(lambda law: law.var())
+
+    def std(self) -> Any:
+        return self._each(lambda law: law.std())
+
+    def interval(self, confidence: float = 0.95) -> Any:
+        return self._each(lambda law: law.interval(confidence))
+
+    def _each(self, figure: Callable[[Any], Any]) -> Any:
+        return {name: figure(self[name]) for name in self.names}
+
+
+class Product(Keyed):
     """Independent laws, by position or by name. Values go in and out as tuples or dicts.
 
     >>> from oneprior.priors import Beta
@@ -78,14 +113,12 @@ class Product(Distribution):
             return " x ".join(map(repr, self))
         return ", ".join(f"{name} ~ {law!r}" for name, law in self.factors.items())
 
-    def marginal(self, key: int | str) -> Any:
-        """One of the laws."""
-        if key not in self.factors:
-            raise unknown("factor", key, map(str, self.factors))
-        return self.factors[key]
+    @property
+    def names(self) -> Collection[Any]:
+        return self.factors.keys()
 
-    def __getitem__(self, key: int | str) -> Any:
-        return self.marginal(key)
+    def _part(self, name: Any) -> Any:
+        return self.factors[name]
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.factors.values())
@@ -97,22 +130,10 @@ class Product(Distribution):
         return sum(law.logpdf(x[key]) for key, law in self.factors.items())
 
     def draw(self, size: tuple[int, ...], rng: np.random.Generator) -> Any:
-        return self._packed([law.draw(size, rng) for law in self])
+        return self._each(lambda law: law.draw(size, rng))
 
-    def mean(self) -> Any:
-        return self._packed([law.mean() for law in self])
-
-    def var(self) -> Any:
-        return self._packed([law.var() for law in self])
-
-    def std(self) -> Any:
-        return self._packed([law.std() for law in self])
-
-    def interval(self, confidence: float = 0.95) -> Any:
-        return self._packed([law.interval(confidence) for law in self])
-
-    def _packed(self, values: list[Any]) -> Any:
-        return tuple(values) if 0 in self.factors else dict(zip(self.factors, values, strict=True))
+    def _each(self, figure: Callable[[Any], Any]) -> Any:
+        return tuple(map(figure, self)) if 0 in self.factors else super()._each(figure)
 
 
 class Groups(Law):

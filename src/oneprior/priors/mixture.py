@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from oneprior.errors import OnePriorError
-from oneprior.estimate import Estimate
+from oneprior.estimate import Estimate, sum_of
 from oneprior.numerics import Floats
 from oneprior.priors.base import numbers, text
 from oneprior.priors.foreign import as_prior
@@ -65,13 +66,8 @@ class Mixture(Law):
         """The weighted mean of one number for each law."""
         if len({factor.baseline for factor in factors}) > 1:
             raise OnePriorError("A Mixture's weights have no meaning if some laws are improper.")
-        logs = self.log_weights + [factor.log for factor in factors]
-        if not math.isfinite(total := np.logaddexp.reduce(logs)):
-            return Estimate(total)
-        errors = np.exp(logs - total) * [factor.error for factor in factors]
-        reliable = all(factor.reliable for factor in factors)
-        roughest = factors[errors.argmax()]
-        return Estimate(total, errors.sum(), roughest.method, reliable, roughest.baseline)
+        pairs = zip(factors, self.log_weights.tolist(), strict=True)
+        return sum_of([replace(f, log=f.log + weight) for f, weight in pairs], independent=False)
 
     @property
     def weights(self) -> Floats:

@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oneprior.errors import OnePriorError, unknown
+from oneprior.errors import OnePriorError
 from oneprior.numerics import Floats
 from oneprior.priors.base import numbers, positive_definite, text
-from oneprior.priors.law import Distribution, plain
+from oneprior.priors.joint import Keyed
+from oneprior.priors.law import plain
 from oneprior.priors.located import StudentT
 from oneprior.priors.positive import InverseGamma
 
-NAMES = ("mu", "variance")
 
-
-class NormalInverseGamma(Distribution):
+class NormalInverseGamma(Keyed):
     """mu ~ Normal(mean, variance × covariance) and variance ~ InverseGamma(shape, scale).
 
     In a regression, mu holds the coefficients of the columns as given, not centred, with the
@@ -30,6 +29,7 @@ class NormalInverseGamma(Distribution):
     (StudentT(4, 10, 10), InverseGamma(2, 2))
     """
 
+    names = ("mu", "variance")
     loc: Floats
     covariance: Floats
     shape: float
@@ -77,21 +77,17 @@ class NormalInverseGamma(Distribution):
         matrix = covariance if covariance.ndim == 2 else np.eye(size) * covariance
         return np.broadcast_to(self.loc, size), matrix
 
-    def marginal(self, name: str) -> Any:
-        """The law of "variance", or of each element of "mu"."""
+    def _part(self, name: str) -> Any:
         if name == "variance":
             return InverseGamma(self.shape, self.scale)
-        if name != "mu":
-            raise unknown("parameter", name, NAMES)
         own = np.diag(self.covariance) if self.covariance.ndim == 2 else self.covariance
         return StudentT(2 * self.shape, self.loc, np.sqrt(own * self.scale / self.shape))
 
-    def __getitem__(self, name: str) -> Any:
-        return self.marginal(name)
-
     def logpdf(self, x: Any) -> Any:
         """At a dict of "mu" and "variance", or at those two in a pair."""
-        mu, variance = map(np.asarray, (x[name] for name in NAMES) if isinstance(x, dict) else x)
+        mu, variance = map(
+            np.asarray, (x[name] for name in self.names) if isinstance(x, dict) else x
+        )
         loc, covariance = self._whole
         gaps = (mu if self["mu"].batch else mu[..., None]) - loc
         squares = np.vecdot(gaps, gaps @ np.linalg.inv(covariance))
@@ -106,18 +102,6 @@ class NormalInverseGamma(Distribution):
         noise = rng.standard_normal((*size, len(loc))) @ np.linalg.cholesky(covariance).T
         mu = loc + np.sqrt(variance)[..., None] * noise
         return {"mu": mu.reshape(size + self["mu"].batch)[()], "variance": variance}
-
-    def mean(self) -> dict[str, Any]:
-        return {name: self[name].mean() for name in NAMES}
-
-    def var(self) -> dict[str, Any]:
-        return {name: self[name].var() for name in NAMES}
-
-    def std(self) -> dict[str, Any]:
-        return {name: self[name].std() for name in NAMES}
-
-    def interval(self, confidence: float = 0.95) -> dict[str, Any]:
-        return {name: self[name].interval(confidence) for name in NAMES}
 
     def corr(self) -> Any:
         """The correlations, as a DataFrame. By symmetry, mu has none with the variance."""

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oneprior.errors import OnePriorError, unknown
+from oneprior.errors import OnePriorError
 from oneprior.numerics import Floats
 from oneprior.priors.base import numbers, positive_definite, text
-from oneprior.priors.law import Distribution
+from oneprior.priors.joint import Keyed
 from oneprior.priors.located import StudentT
 from oneprior.priors.wishart import InverseWishart
 
 
-class MatrixNormalInverseWishart(Distribution):
+class MatrixNormalInverseWishart(Keyed):
     """Σ ~ InverseWishart(df, scale), and coefficients that are normal given Σ.
 
     They have a row for each predictor, the mean `centre`, and the covariance weight⁻¹ ⊗ Σ. Values
@@ -50,18 +50,16 @@ class MatrixNormalInverseWishart(Distribution):
     def arguments(self) -> tuple[Any, ...]:
         return self.centre, self.weight, self.df, self.scale
 
-    def marginal(self, name: str) -> Any:
-        """The covariance's law, or that of each coefficient."""
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.first, "covariance"
+
+    def _part(self, name: str) -> Any:
         if name == "covariance":
             return self.covariance
-        if name != self.first:
-            raise unknown("parameter", name, [self.first, "covariance"])
         delta, spreads = self.covariance.delta, np.diag(np.linalg.inv(np.atleast_2d(self.weight)))
         scales = np.sqrt(np.outer(spreads, np.diag(self.scale)) / delta)
         return StudentT(delta, self.centre, scales.reshape(self.centre.shape))
-
-    def __getitem__(self, name: str) -> Any:
-        return self.marginal(name)
 
     def logpdf(self, x: Any) -> Any:
         weight, size = np.atleast_2d(self.weight), len(self.scale)
@@ -81,15 +79,6 @@ class MatrixNormalInverseWishart(Distribution):
         gap = left @ noise @ np.swapaxes(np.linalg.cholesky(covariance), -1, -2)
         first = self.centre + gap.reshape(size + self.centre.shape)
         return {self.first: first, "covariance": covariance}
-
-    def mean(self) -> dict[str, Any]:
-        return {name: self[name].mean() for name in (self.first, "covariance")}
-
-    def var(self) -> dict[str, Any]:
-        return {name: self[name].var() for name in (self.first, "covariance")}
-
-    def std(self) -> dict[str, Any]:
-        return {name: np.sqrt(variance) for name, variance in self.var().items()}
 
     def interval(self, confidence: float = 0.95) -> dict[str, Any]:
         """Central intervals for the coefficients, or the mean, and for the variances."""

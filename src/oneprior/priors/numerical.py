@@ -3,12 +3,13 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from oneprior.estimate import Estimate
+from oneprior.estimate import Estimate, sum_of
 from oneprior.numerics import Floats
 from oneprior.numerics.line import Bulk, Line
 from oneprior.priors.law import Law
@@ -96,11 +97,8 @@ class Numerical(Law):
 def integral(log_f: LogFunction, pieces: Sequence[Piece], bulks: Sequence[Bulk]) -> Estimate:
     """The integral of exp(log_f) over some intervals. Its log is infinite if it diverges."""
     parts = [Line(*piece, bulks).integral(log_f) for piece in pieces]
-    log = float(np.logaddexp.reduce([-math.inf, *(log for log, _ in parts)]))
-    if not math.isfinite(log):
-        return Estimate(log)
-    error = sum(error * math.exp(part - log) for part, error in parts)
-    return Estimate(log, error, "quadrature", reliable=error < 1e-3)
+    total = sum_of([Estimate(*part, "quadrature") for part in parts], independent=False)
+    return replace(total, reliable=total.error < 1e-3)
 
 
 def pieces_of(law: Any) -> list[Piece]:

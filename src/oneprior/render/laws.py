@@ -7,18 +7,16 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from oneprior.analyses.compare import Named
 from oneprior.analyses.compare_rules import RuleComparison
 from oneprior.analyses.everyday.effect import EffectOutcome
 from oneprior.analyses.everyday.result import Outcome
-from oneprior.comparison import Named
 from oneprior.errors import OnePriorError, unknown
 from oneprior.families.markov.derived import Dependent
 from oneprior.model import Model
 from oneprior.numerics import Floats
-from oneprior.priors import InverseWishart, Law, NormalInverseGamma, Point, Product
-from oneprior.priors.drawn import Drawn
-from oneprior.priors.joint import Joint
-from oneprior.priors.normal_wishart import MatrixNormalInverseWishart
+from oneprior.priors import InverseWishart, Law, Point
+from oneprior.priors.joint import Joint, Keyed
 from oneprior.render import style
 from oneprior.render.style import BLUE, GREY, INK, Look, Size, label
 from oneprior.submodels import Constraint
@@ -29,7 +27,7 @@ WIDEST = 6  # times the width of the posterior, which a vague prior would otherw
 def posterior(result: Any, ax: Axes, parameter: str | None = None) -> Size:
     """The prior and the posterior: a test's, a model's, or the alternative's in a comparison."""
     if isinstance(result, EffectOutcome):
-        name, null = result.hypotheses.parameter, result.hypotheses.null
+        name, null = result.question.parameter, result.question.null
         pair = [{name: result.prior}, {name: result.posterior}]
         heading = f"Prior and posterior; Bayes factor {result.bayes_factor()!r}"
     else:
@@ -120,15 +118,8 @@ def _marginals(prior: Any, name: str) -> Iterator[tuple[str, Law]]:
                 yield from _marginals(prior[index], f"{name}{list(index)}")
         case Dependent():
             yield from _marginals(prior.marginals, name)
-        case MatrixNormalInverseWishart():
-            for key in (prior.first, "covariance"):
-                yield from _marginals(prior.marginal(key), key)
-        case NormalInverseGamma():
-            for key in ("mu", "variance"):
-                yield from _marginals(prior[key], key)
-        case Product() | Drawn():
-            keys = prior.factors if isinstance(prior, Product) else prior.sample.values
-            for key in keys:
+        case Keyed():
+            for key in prior.names:
                 yield from _marginals(prior[key], key if isinstance(key, str) else f"block{key}")
 
 

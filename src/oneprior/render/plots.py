@@ -5,6 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from oneprior.analyses.compare import Named
 from oneprior.analyses.compare_rules import RuleComparison
 from oneprior.analyses.design_analysis import DesignAnalysis
 from oneprior.analyses.everyday.effect import EffectOutcome
@@ -15,7 +16,7 @@ from oneprior.analyses.select import Selection
 from oneprior.analyses.sensitivity import Sensitivity
 from oneprior.analyses.sequential import Sequential
 from oneprior.analyses.terms import TermComparison
-from oneprior.comparison import Comparison, Named
+from oneprior.comparison import Comparison
 from oneprior.errors import OnePriorError, listing, unknown
 from oneprior.model import Model
 from oneprior.render import evidence, laws, terms

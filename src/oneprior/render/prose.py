@@ -4,13 +4,14 @@ import math
 from typing import Any
 
 from oneprior import __version__
+from oneprior.analyses.compare import Named
 from oneprior.analyses.compare_rules import RuleComparison
 from oneprior.analyses.design_analysis import DesignAnalysis
 from oneprior.analyses.everyday.effect import EffectOutcome
 from oneprior.analyses.select import Selection
 from oneprior.analyses.sensitivity import Sensitivity
 from oneprior.analyses.terms import TermComparison
-from oneprior.comparison import Comparison, Named
+from oneprior.comparison import Comparison
 from oneprior.estimate import Estimate, exp_text
 from oneprior.summary import Summary
 
@@ -104,7 +105,7 @@ def _comparison(result: Any) -> list[str]:
         law = result.posterior
         sentences.append(
             "Given an effect, the posterior median of {} was {:.3g} (95% interval {:.3g} to "
-            "{:.3g}).".format(result.hypotheses.parameter, law.median(), *law.interval(0.95))
+            "{:.3g}).".format(result.question.parameter, law.median(), *law.interval(0.95))
         )
     return sentences
 

@@ -14,7 +14,7 @@ from oneprior.errors import OnePriorError
 from oneprior.estimate import Estimate
 from oneprior.estimators import Integral, Target, integrate
 from oneprior.numerics import Floats
-from oneprior.priors.drawn import Drawn, Sample
+from oneprior.priors.drawn import Drawn, Draws
 from oneprior.rules import Rule
 from oneprior.smooth.compiled import Batched
 from oneprior.smooth.observations import Observe, information_root, log_volume
@@ -128,12 +128,12 @@ class Measure(Drawn):
         return Batched(lambda u: self.state(u, 1).values, self.dim)
 
     @cached_property
-    def sample(self) -> Sample:
+    def sample(self) -> Draws:
         found = self.found or integrate(self.target(), Effort(seed=0, draws=DRAWS))
         found = found.thinned(2**22 // (1 + sum(v.size for v in self.program.shapes.values())))
         values = self.values(found.points)
         ordered = {name: values[name] for name in [*self.program.sites, *values]}
-        return Sample(ordered, found.weights, found.estimate.reliable)
+        return Draws(ordered, found.weights, found.estimate.reliable)
 
     def target(
         self, likelihood: Likelihood | None = None, *data: Any, excuse: Any = None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from oneprior.analyses.everyday.effect import EffectOutcome
-from oneprior.analyses.everyday.hypotheses import Hypotheses
+from oneprior.analyses.everyday.question import Question
 from oneprior.analyses.everyday.result import Facts
 from oneprior.effort import Seed, generator
 from oneprior.errors import OnePriorError
@@ -33,7 +33,7 @@ class ConjugateOutcome(EffectOutcome):
         title: str,
         statistics: dict[str, Any],
         pair: Beta | Gamma,
-        hypotheses: Hypotheses,
+        question: Question,
         *,
         rule: Rule,
         rng: Seed,
@@ -42,7 +42,7 @@ class ConjugateOutcome(EffectOutcome):
         if pair.batch not in ((), (2,)):
             raise OnePriorError(f"The prior is one law for both groups or one each, not {pair!r}.")
         self._pair = type(pair)(*(value + np.zeros(2) for value in pair.arguments))
-        self.hypotheses, self.rule, self._rng = hypotheses, rule, rng
+        self.question, self.rule, self._rng = question, rule, rng
         self.analysis = "two_proportions" if isinstance(pair, Beta) else "two_rates"
         super().__init__(title, statistics, **rest)
 
@@ -53,25 +53,25 @@ class ConjugateOutcome(EffectOutcome):
         if name == "null":
             return full.restrict(Equal(), self.rule)
         link = "logit" if isinstance(self._pair, Beta) else "log"
-        written = self.hypotheses._replace(parameter=f"{link}(theta[0]) - {link}(theta[1])")
+        written = self.question._replace(parameter=f"{link}(theta[0]) - {link}(theta[1])")
         return full if (text := written.text(name)) is None else full.restrict(text)
 
     @cached_property
     def prior(self) -> Law:
-        return log_ratio_law(self._pair, self.hypotheses.regions.get("alternative", [LINE]))
+        return log_ratio_law(self._pair, self.question.regions.get("alternative", [LINE]))
 
     @cached_property
     def posterior(self) -> Law:
         self._single("A posterior")
         pair = self._full(*self.statistics.values()).update().prior
-        return log_ratio_law(pair, self.hypotheses.regions.get("alternative", [LINE]))
+        return log_ratio_law(pair, self.question.regions.get("alternative", [LINE]))
 
     def _full(self, k1: float, size1: float, k2: float, size2: float) -> Model:
         family: Callable[..., Family] = Binomial if isinstance(self._pair, Beta) else Poisson
         return Model(family([size1, size2]), self._pair, data=np.array([k1, k2]))
 
     def _weigh(self) -> dict[str, Estimate]:
-        tests, regions = np.broadcast(*self.statistics.values()), self.hypotheses.regions
+        tests, regions = np.broadcast(*self.statistics.values()), self.question.regions
         before = {k: _chance(self._pair, part) for k, part in regions.items() if part != [LINE]}
         found: dict[str, list[Estimate]] = {name: [] for name in (*regions, "null")}
         rng = generator(self._rng)
@@ -90,8 +90,8 @@ class ConjugateOutcome(EffectOutcome):
     def _facts(self) -> Facts:
         first, second = self._pair[0], self._pair[1]
         facts = [
-            ("Effect", f"{self.hypotheses.parameter} sets the first group against the second"),
-            ("Hypotheses", self.hypotheses.describe()),
+            ("Effect", f"{self.question.parameter} sets the first group against the second"),
+            ("Hypotheses", self.question.describe()),
             ("Prior", f"theta[0] ~ {first!r} and theta[1] ~ {second!r}, independently"),
             ("Rule", f"{self.rule}: {self.rule.meaning}; a range truncates the prior"),
         ]

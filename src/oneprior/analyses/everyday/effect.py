@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from oneprior.analyses.everyday.hypotheses import Hypotheses
+from oneprior.analyses.everyday.question import Question
 from oneprior.analyses.everyday.result import Facts, Outcome
 from oneprior.errors import OnePriorError, number
 from oneprior.estimate import Estimate
@@ -24,7 +24,7 @@ class EffectOutcome(Outcome):
     With an interval they are its laws under the full model, inside and outside together.
     """
 
-    hypotheses: Hypotheses
+    question: Question
 
     @property
     @abstractmethod
@@ -39,7 +39,7 @@ class EffectOutcome(Outcome):
         if self.shape:
             return summary
         figures = self._figures(level)
-        row = [self.hypotheses.parameter, *(f"{value:.4g}" for value in figures.values())]
+        row = [self.question.parameter, *(f"{value:.4g}" for value in figures.values())]
         caption = f"Posterior if there is an effect, with its {100 * level:g}% interval"
         return replace(summary, tables=[*summary.tables, Table(caption, ["", *figures], [row])])
 
@@ -50,8 +50,8 @@ class EffectOutcome(Outcome):
         return record
 
     def _settings(self) -> dict[str, Any]:
-        texts = {name: self.hypotheses.text(name) for name in self._evidence}
-        return {"parameter": self.hypotheses.parameter, "hypotheses": texts}
+        texts = {name: self.question.text(name) for name in self._evidence}
+        return {"parameter": self.question.parameter, "hypotheses": texts}
 
     def _figures(self, level: float) -> dict[str, float]:
         law = self.posterior
@@ -69,9 +69,9 @@ class OneEffectOutcome(EffectOutcome):
     meaning: str  # of the parameter
 
     def __init__(
-        self, title: str, statistics: dict[str, Any], law: Any, hypotheses: Hypotheses, **rest: Any
+        self, title: str, statistics: dict[str, Any], law: Any, question: Question, **rest: Any
     ) -> None:
-        self._law, self.hypotheses = law, hypotheses
+        self._law, self.question = law, question
         super().__init__(title, statistics, **rest)
 
     @abstractmethod
@@ -80,7 +80,7 @@ class OneEffectOutcome(EffectOutcome):
 
     def model(self, name: str, /) -> Model:
         self.evidence(name)
-        text = self.hypotheses.text(name)
+        text = self.question.text(name)
         return self._full if text is None else self._full.restrict(text)
 
     @cached_property
@@ -103,20 +103,20 @@ class OneEffectOutcome(EffectOutcome):
 
     def _weigh(self) -> dict[str, Estimate]:
         family, data = self._family()
-        likelihood, regions = family.likelihood(data), self.hypotheses.regions
+        likelihood, regions = family.likelihood(data), self.question.regions
         estimates = family.weigh(family.bind(self._law), likelihood, list(regions.values()))
-        null = family.at(self.hypotheses.null, likelihood)
+        null = family.at(self.question.null, likelihood)
         return dict(zip(regions, estimates, strict=True), null=null)
 
     def _facts(self) -> Facts:
-        parameter, words = self.hypotheses.parameter, self._law.describe()
+        parameter, words = self.question.parameter, self._law.describe()
         rule = (
             "the null is a point and a range truncates the prior, so there is no rule to choose; "
             "any other parameter has the same prior in every model"
         )
         return [
             ("Effect", f"{parameter} is {self.meaning}"),
-            ("Hypotheses", self.hypotheses.describe()),
+            ("Hypotheses", self.question.describe()),
             ("Prior", words if "~" in words else f"{parameter} ~ {words}"),
             ("Rule", rule),
         ]

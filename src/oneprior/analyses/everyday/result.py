@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from oneprior.comparison import SHOWN, Comparison, Entry
-from oneprior.errors import OnePriorError, listing, number, unknown
+from oneprior.comparison import SHOWN, Entry, Listed
+from oneprior.errors import OnePriorError, unknown
 from oneprior.estimate import Estimate, exp_text
 from oneprior.summary import Summary, Table
 
@@ -21,7 +21,7 @@ Facts = list[tuple[str, str]]
 STRONG = 10  # the Bayes factor at which an array's summary counts a test as decided
 
 
-class Outcome(Comparison):
+class Outcome(Listed):
     """`statistics` are all that the test takes from the data: numbers, or arrays of them.
 
     For an array of tests, every Estimate holds arrays, `table` has a row for each test, and
@@ -41,8 +41,7 @@ class Outcome(Comparison):
     ) -> None:
         self.title, self.statistics, self.labels = title, statistics, labels
         self._data_facts = facts
-        self._evidence = self._weigh()
-        self._log_priors = _log_priors(list(self._evidence), model_prior)
+        super().__init__(self._weigh(), model_prior)
 
     @abstractmethod
     def _weigh(self) -> dict[str, Estimate]:
@@ -83,11 +82,6 @@ class Outcome(Comparison):
         """This result, with more to say about where its data came from."""
         self._data_facts = [*self._data_facts, *facts]
         return self
-
-    def evidence(self, name: str, /) -> Estimate:
-        if not isinstance(name, str) or name not in self._evidence:
-            raise unknown("model", name, self._evidence)
-        return self._evidence[name]
 
     def bayes_factor(self, numerator: Any = None, denominator: Any = None) -> Estimate:
         factor = super().bayes_factor(numerator, denominator)
@@ -171,19 +165,9 @@ class Outcome(Comparison):
         columns["posterior"] = np.exp(posteriors[0])
         return {name: np.ravel(values) for name, values in columns.items()}
 
-    def _log_posteriors(self) -> Any:
-        logs = np.array([self.bayes_factor(k).log + p for k, p in self._log_priors.items()])
-        return logs - np.logaddexp.reduce(logs)
-
     def _ranking(self, most: int | None = None) -> Sequence[Entry]:
         self._single("A ranking of the models")
-        entries = [
-            Entry(name, self._evidence[name], self.bayes_factor(name).log, prior, posterior)
-            for (name, prior), posterior in zip(
-                self._log_priors.items(), self._log_posteriors().tolist(), strict=True
-            )
-        ]
-        return sorted(entries, key=lambda entry: -entry.log_posterior)[:most]
+        return super()._ranking(most)
 
     def _single(self, what: str) -> None:
         if self.shape:
@@ -191,21 +175,6 @@ class Outcome(Comparison):
                 f"{what} belongs to one test, and this is an array of {math.prod(self.shape)}. "
                 "Pick one first, as in result[0]."
             )
-
-    def _alternative(self) -> str:
-        return next(iter(self._evidence))
-
-    def _null(self) -> str:
-        return next(reversed(self._evidence))
-
-
-def _log_priors(names: list[str], weights: Mapping[str, float] | None) -> dict[str, float]:
-    if weights is None:
-        return dict.fromkeys(names, -math.log(len(names)))
-    if not isinstance(weights, Mapping) or set(weights) != set(names):
-        raise OnePriorError(f"model_prior must be a dict with the keys {listing(names)}.")
-    sizes = {k: number(f"The prior probability of {k!r}", weights[k], above=0) for k in names}
-    return {name: math.log(size / sum(sizes.values())) for name, size in sizes.items()}
 
 
 def _plain(value: Any) -> Any:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from oneprior.analyses.compare import compare
 from oneprior.analyses.graph.variables import Numeric, Variables
 from oneprior.analyses.terms import TermComparison, Terms
-from oneprior.comparison import SHOWN, Comparison, compare
+from oneprior.comparison import SHOWN, Comparison
 from oneprior.effort import Seed
 from oneprior.errors import OnePriorError, unknown
 from oneprior.estimate import Estimate

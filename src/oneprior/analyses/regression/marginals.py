@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from oneprior.estimators.population import resample
 from oneprior.numerics import Floats, Ints
+from oneprior.numerics.weights import resample
 from oneprior.search.pooled import GROUPS, Pooled
 
 THINNED = 2**14  # draws of equal weight, for predictions

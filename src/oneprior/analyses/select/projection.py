@@ -10,11 +10,11 @@ from oneprior.analyses.select import wording
 from oneprior.analyses.select.draws import SIGMA
 from oneprior.analyses.select.problem import Problem
 from oneprior.analyses.select.projector import Draws, batches
-from oneprior.comparison import Result
 from oneprior.data.frames import as_frame
 from oneprior.errors import number
 from oneprior.numerics import Floats, Ints
 from oneprior.numerics.t_mixtures import TMixtures
+from oneprior.result import Result
 from oneprior.summary import Summary
 
 NORMAL = 1e12  # degrees of freedom

@@ -15,9 +15,9 @@ from oneprior.analyses.select.projector import Folds
 from oneprior.analyses.select.reference import Reference
 from oneprior.analyses.select.validation import Validation
 from oneprior.call import Call
-from oneprior.comparison import Result
 from oneprior.errors import OnePriorError, listing, unknown
 from oneprior.numerics import Ints
+from oneprior.result import Result
 from oneprior.summary import Summary
 
 FIRST_REACH = 30  # terms to add; the search doubles this until some size will do

@@ -16,8 +16,8 @@ from oneprior.analyses.sensitivity.variations import (
     Variation,
     variations,
 )
-from oneprior.comparison import Result
 from oneprior.errors import OnePriorError, listing, number
+from oneprior.result import Result
 from oneprior.summary import Summary, Table
 
 STATED = "stated"

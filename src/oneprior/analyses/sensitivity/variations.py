@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from oneprior.analyses.compare import Named
 from oneprior.analyses.compare_rules import RuleComparison, labelled
 from oneprior.analyses.regression import Regression
 from oneprior.analyses.select import Selection
 from oneprior.analyses.sensitivity.widening import widened
 from oneprior.analyses.terms import TermComparison
-from oneprior.comparison import Named
 from oneprior.errors import OnePriorError
 from oneprior.model import Model
 from oneprior.priors import GPrior, Prior, ZellnerSiow

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from oneprior.effort import Effort
-from oneprior.estimate import Estimate
+from oneprior.estimate import Estimate, sum_of
 from oneprior.estimators import Integral
-from oneprior.estimators.copula import integrate_smooth, sum_of
+from oneprior.estimators.copula import integrate_smooth
 from oneprior.estimators.hills import mode
 from oneprior.families.constrained.mixture import NormalMixture, Posterior
 from oneprior.families.constrained.polytope import Polytope, log_normal

@@ -15,7 +15,6 @@ from scipy import special, stats
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate
 from oneprior.estimators import Integral
-from oneprior.estimators.charts import effective
 from oneprior.estimators.importance import REPLICATES, Weighted
 from oneprior.families.glm.designs import Pool, blocks
 from oneprior.families.glm.importance import METHOD, PATIENT
@@ -24,6 +23,7 @@ from oneprior.families.glm.newton import maximise, project
 from oneprior.families.glm.problem import Problem, cholesky, log_determinant
 from oneprior.families.glm.proposals import POWERS
 from oneprior.numerics import Floats, Ints
+from oneprior.numerics.weights import effective
 
 TOLERANCE = 0.004
 BUDGET = 2**24  # rows times draws

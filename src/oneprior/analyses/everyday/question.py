@@ -11,7 +11,7 @@ from oneprior.priors.truncated import region
 SIDES = ("two-sided", "greater", "less")
 
 
-class Hypotheses(NamedTuple):
+class Question(NamedTuple):
     """A point null, and an alternative or the inside and outside of an interval.
 
     Each of those has its `regions` on the link's scale, and its bounds on the effect's own.
@@ -41,14 +41,14 @@ class Hypotheses(NamedTuple):
         return "; ".join(f"{name}: {text or 'any value'}" for name, text in texts.items())
 
 
-def hypotheses(parameter: str, link: Link, null: float, side: str, interval: Any) -> Hypotheses:
+def ask(parameter: str, link: Link, null: float, side: str, interval: Any) -> Question:
     if not isinstance(side, str) or side not in SIDES:
         raise unknown("alternative", side, SIDES)
     if interval is None:
         if side == "two-sided":
-            return Hypotheses(parameter, null, side, LINE, {"alternative": [LINE]})
+            return Question(parameter, null, side, LINE, {"alternative": [LINE]})
         bounds = (null, math.inf) if side == "greater" else (-math.inf, null)
-        return Hypotheses(parameter, null, side, bounds, {"alternative": link.region([bounds])})
+        return Question(parameter, null, side, bounds, {"alternative": link.region([bounds])})
     if side != "two-sided":
         raise OnePriorError(
             f"Give alternative={side!r} or an interval, not both: an interval may be one-sided."
@@ -56,7 +56,7 @@ def hypotheses(parameter: str, link: Link, null: float, side: str, interval: Any
     bounds = _bounds(parameter, link, interval)
     (inside,) = link.region([bounds])
     outside = overlap(region(*inside, complement=True), [LINE])
-    return Hypotheses(parameter, null, side, bounds, {"inside": [inside], "outside": outside})
+    return Question(parameter, null, side, bounds, {"inside": [inside], "outside": outside})
 
 
 def _bounds(parameter: str, link: Link, interval: Any) -> Interval:

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from oneprior.numerics.tails import log_t_cdf
+from oneprior.numerics.student import log_t_cdf
 from oneprior.numerics.trapezoid import log_line_integral
 
 
