@@ -156,6 +156,28 @@ def test_pairs(teeth):
     assert pair.posterior == pytest.approx(special.expit(whole.log), abs=1e-3)
 
 
+@pytest.mark.parametrize("formula", ["y ~ a", "y ~ a * b"])
+def test_pairs_that_share_an_integral_match_their_own(formula):
+    frame = crossed({"a": 7, "b": 2}, 6, keep=0.8)
+    frame["y"] += 0.5 * shifts(frame, ["a"]) + 8 * (frame.a == "a6")
+    fit = op.anova(formula, frame, rng=0)
+    for pair in fit.pairwise("a").iloc[::5].itertuples():
+        equal = fit.full.restrict(" = ".join(pair.Index), "jeffreys")
+        expected = fit.full.evidence(rng=1) / equal.evidence(rng=2)
+        assert_close(op.Estimate(pair.log_bayes_factor, pair.error), expected)
+
+
+@pytest.mark.parametrize("compile_above", [0, 10**9])
+def test_rounding_raises_no_hill_at_a_huge_g(compile_above, monkeypatch):
+    monkeypatch.setattr(local, "COMPILE_ABOVE", compile_above)
+    frame = crossed({"s": 30, "a": 3, "b": 2}, 10, keep=0.8)
+    full = op.anova("y ~ a * b", frame, subject="s", keep="a:b", tolerance=0.05).full
+    posterior = full.family.posterior(full.prior, full.data)
+    far = np.multiply.outer(np.arange(15, 60, 0.5), np.eye(7)).reshape(-1, 7)
+    with np.errstate(invalid="ignore"):
+        assert np.nanmax(posterior.log_density(far)) < posterior.log_density(np.zeros((1, 7)))[0]
+
+
 def test_subjects_get_their_own_slopes():
     frame = crossed({"s": 20, "a": 2}, 50)
     sign = np.where(frame.s.str[1:].astype(int) % 2, 1, -1)

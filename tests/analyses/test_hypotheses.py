@@ -1,12 +1,13 @@
 import itertools
 import json
+import math
 
 import factorial_oracle as oracle
 import numpy as np
 import pytest
 from factorial_oracle import crossed, shifts
 from samples import TESTS, dataset, simulated
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import oneprior as op
 from oneprior.cli import main
@@ -171,6 +172,50 @@ def test_restricting_a_model_by_text():
     steps = full.restrict("dose[0.5] < dose[1]").restrict("OJ = VC", rule="jeffreys")
     once = full.restrict("OJ = VC and `0.5` < `1`", rule="jeffreys")
     assert_near(steps.evidence(rng=0) / once.evidence(rng=1), 0)
+
+
+@pytest.mark.parametrize(("family", "rows"), [("binomial", 8), ("poisson", 40)])
+def test_a_glm_matches_a_grid(family, rows):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2, rows))
+    eta, counts = 0.9 * x[0] + 0.2 * x[1], family == "poisson"
+    y = rng.poisson(np.exp(eta)) if counts else rng.binomial(1, special.expit(eta))
+
+    def log_likelihood(eta):
+        totals = np.exp(eta) if counts else np.log1p(np.exp(eta))
+        return eta @ y - totals.sum(axis=-1) - special.gammaln(y + 1).sum()
+
+    prior, frame = op.priors.Normal([0, 0.5, 0], [1, 2, 1]), {"u": x[0], "v": x[1], "y": y}
+    fit = op.regression("y ~ u + v", frame, family=family, prior=prior, rng=0)
+    point = "Intercept = 0, u = 1, v = 0"
+    result = op.hypotheses(fit, ["u < 0", "v > 0, u = 0.3", "u = 2 * v", point], rng=0)
+    nodes, steps = np.polynomial.legendre.leggauss(90)
+    reach = 7 if rows < 10 else 2.2
+
+    def integral(ends, place):
+        """Of the posterior, with the prior renormalised on a box of coordinates."""
+        sums = []
+        for scale, data in ((reach, 1), (12, 0)):
+            axes = [scale * ((high - low) * nodes + high + low) / 2 for low, high in ends]
+            cells = [scale * (high - low) / 2 * steps for low, high in ends]
+            beta = np.reshape(np.broadcast_arrays(*place(*np.ix_(*axes))), (3, -1)).T
+            logs = stats.norm.logpdf(beta, [0, 0.5, 0], [1, 2, 1]).sum(axis=1)
+            if data:
+                logs += log_likelihood(beta[:, :1] + beta[:, 1:] @ x)
+            sums.append(special.logsumexp(logs, b=math.prod(np.ix_(*cells)).ravel()))
+        return sums[0] - sums[1]
+
+    line = (-0.7, 0.7)
+    for name, expected in {
+        "u < 0": integral([line, (-1, 0), line], lambda *beta: beta),
+        "v > 0, u = 0.3": integral([line, (0, 0.7)], lambda a, v: (a, 0.3, v)),
+        "u = 2 * v": integral([line, line], lambda a, v: (a, 2 * v, v)),
+        point: log_likelihood(x[0]),
+    }.items():
+        assert_near(result.evidence(name), expected, slack=1e-4)
+    both = result.table.loc[["u < 0", "complement"]]
+    assert both.prior_mass["u < 0"] == pytest.approx(stats.norm.cdf(-0.25))
+    assert both.prior_mass @ np.exp(both.log_bayes_factor) == pytest.approx(1, abs=0.003)
 
 
 def test_any_model_that_carries_data():

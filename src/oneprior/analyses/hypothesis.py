@@ -164,13 +164,10 @@ def _named(hypotheses: Any) -> dict[str, str]:
 
 
 def _complement(full: Model, regions: list[Constraint], models: dict[str, Model]) -> Model | None:
-    """Any family can negate one region, and a normal linear model can negate several."""
+    """Any family can negate one region; a regression or an ANOVA can negate several."""
     if all(isinstance(model.family, Constrained) for model in models.values()):
         try:
             return full.restrict(Complement(regions))
         except EmptyRegion:
             return None
-    if len(regions) > 1:
-        return None
-    text = regions[0].text.strip()
-    return full.restrict(text.removeprefix("not") if regions[0].complement else f"not {text}")
+    return full.restrict(Complement(regions).as_one()) if len(regions) == 1 else None

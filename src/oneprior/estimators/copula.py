@@ -15,7 +15,7 @@ from scipy import special
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate, sum_of
 from oneprior.estimators.hills import MARKS, Hill, Profiles, Scouts, parts, survey
-from oneprior.estimators.importance import REPLICATES, Weighted
+from oneprior.estimators.importance import BLOCK, REPLICATES, STUDENT, Weighted
 from oneprior.estimators.integrate import IMPORTANCE, ROUGH, Integral, integrate
 from oneprior.estimators.target import Target
 from oneprior.numerics import Floats
@@ -49,7 +49,7 @@ def integrate_smooth(
     target = Target(dim, log_density, scatter=lambda noise: 2 * noise, unimodal=not scouts)
     if not dim or effort.method != "auto":
         return integrate(target, effort)
-    tolerance = effort.tolerance or TOLERANCE * max(1, dim / 8) ** 2
+    tolerance = effort.tolerance or default_tolerance(dim)
     with np.errstate(all="ignore"):
         hills = survey(target, np.zeros(dim) if start is None else start, scouts)
         if len(hills) == 1:
@@ -62,6 +62,37 @@ def integrate_smooth(
                 found = _add(found, _integrate_hill(*other, allowed, found.estimate.log, effort))
     sound = not effort.tolerance or found.estimate.error <= 1.5 * effort.tolerance
     return found if sound else found._replace(estimate=replace(found.estimate, reliable=False))
+
+
+def default_tolerance(dim: int) -> float:
+    return TOLERANCE * max(1, dim / 8) ** 2
+
+
+def posterior_means(
+    found: Integral, log_functions: Callable[[Floats], Floats], cells: int
+) -> list[Estimate]:
+    """The means of some positive functions, over the points that `integrate_smooth` gave.
+
+    `log_functions` gives a row for each, and fills about so many `cells` for each point.
+    """
+    # The lattices' points take turns, as do those of the two rules within a trapezoid's.
+    turns = 2 if found.points.shape[1] == 1 else REPLICATES
+    step = turns * max(BLOCK // (turns * cells), 1)
+    sums = squares = np.array(-np.inf)
+    weights = np.pad(found.weights, (0, -len(found.weights) % turns)) + 1e-300
+    for start in range(0, len(weights), step):
+        places = np.arange(len(weights))[start : start + step]
+        logs = log_functions(found.points.take(places, 0, mode="clip")) + np.log(weights[places])
+        sums = np.logaddexp(sums, log_sum(logs.reshape(len(logs), -1, turns).mT))
+        squares = np.logaddexp(squares, log_sum(2 * logs))
+    totals = log_sum(sums)
+    gaps = np.exp(sums - totals[:, None]) - weights.reshape(-1, turns).sum(axis=0)
+    errors = STUDENT * math.sqrt(turns) * gaps.std(axis=1, ddof=1) + 1e-13 * (1 + abs(totals))
+    covered = (2 * totals - squares > math.log(effective(weights) / 4)) & found.estimate.reliable
+    return [
+        Estimate(log, error, found.estimate.method, sound)
+        for log, error, sound in zip(totals, errors, covered.tolist(), strict=True)
+    ]
 
 
 def _add(*both: Integral) -> Integral:
@@ -182,5 +213,6 @@ def _sample(
     reliable = bool(
         slight or (found.efficiency > 0.05 and estimate.error < max(4 * tolerance, 0.002))
     )
-    points, weights = found.draws
+    points = found.points.swapaxes(0, 1).reshape(-1, dim)
+    weights = found.weights.reshape(REPLICATES, -1).T.ravel()
     return Integral(replace(estimate, reliable=reliable), points, weights / weights.sum())

@@ -28,21 +28,31 @@ def cholesky(matrices: Floats) -> Floats:
 
 
 def invert(matrices: Floats) -> Floats:
-    """Invert in place matrices that exceed the identity, and return their log determinants."""
-    pivots = np.empty(matrices.shape[1:])
-    for j in range(len(matrices)):
-        inverse, column = matrices[:j, :j], matrices[j, :j]
-        solved = np.einsum("ikn,kn->in", inverse, column)
-        np.maximum(matrices[j, j] - np.einsum("kn,kn->n", solved, column), 1, out=pivots[j])
-        matrices[j, j] = 1 / pivots[j]
-        matrices[j, :j] = matrices[:j, j] = solved * -matrices[j, j]
-        inverse -= solved[:, None] * column
-    return np.log(pivots).sum(axis=0)
+    """Invert in place matrices that exceed the identity, and return their log determinants.
+
+    By way of a Cholesky factor, so that each result is the inverse of some such matrix however
+    many digits are lost.
+    """
+    size = len(matrices)
+    sheet = np.zeros((size, 2 * size, matrices.shape[2]))  # becomes [R, R⁻ᵀ]
+    sheet[:, :size], sheet[range(size), range(size, 2 * size)] = matrices, 1
+    for j in range(size):
+        row = sheet[j, j : size + j + 1]
+        row -= np.einsum("kn,kin->in", sheet[:j, j], sheet[:j, j : size + j + 1])
+        np.maximum(row[0], 1, out=row[0])
+        row *= 1 / np.sqrt(row[0])
+    np.einsum("kin,kjn->ijn", sheet[:, size:], sheet[:, size:], out=matrices)
+    return 2 * np.log(sheet[range(size), range(size)]).sum(axis=0)
 
 
 def solve_transposed(roots: Floats, right: Floats) -> Floats:
     """R⁻ᵀ right, for the leading block of each upper triangle R. `right` may be a stack of one."""
-    solved = np.empty((*right.shape[:2], roots.shape[-1]))
+    size, solved = len(right), np.empty((*right.shape[:2], roots.shape[-1]))
+    if size > SMALL:
+        from scipy.linalg.blas import dtrsm
+
+        pairs = zip(roots[:size, :size].T, np.broadcast_to(right, solved.shape).T, strict=True)
+        return np.array([dtrsm(1.0, root.T, side.T, trans_a=True).T for root, side in pairs]).T
     for j, row in enumerate(right):
         known = np.einsum("kn,kin->in", roots[:j, j], solved[:j])
         solved[j] = (row - known) / roots[j, j]

@@ -88,4 +88,5 @@ def anova(
     layout = Layout(parsed, frame)
     family = Factorial(layout.terms)
     full = Model(family, prior, data=family.observe(layout.y))
+    family.posterior(full.prior, full.data)  # refuses an exact fit before any work
     return Anova(layout, full, space, plan.model_prior, effort)

@@ -1,7 +1,5 @@
 """The result of an analysis of variance."""
 
-import itertools
-import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -9,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oneprior.analyses.anova import posterior, wording
+from oneprior.analyses.anova import pairs, posterior, wording
 from oneprior.analyses.anova.layout import Layout
+from oneprior.analyses.anova.posterior import Fitted
 from oneprior.analyses.terms import TermComparison, Terms
 from oneprior.comparison import SHOWN
 from oneprior.effort import Effort
@@ -26,7 +25,7 @@ from oneprior.search.base import chosen
 from oneprior.search.listed import Listed
 from oneprior.search.model_priors import ModelPrior
 from oneprior.search.space import Space
-from oneprior.submodels import Constraint, Keep
+from oneprior.submodels import Keep
 from oneprior.summary import Summary
 
 KEPT = 2**22  # points of all the models together, for the posterior of the effects
@@ -49,13 +48,9 @@ class Anova(TermComparison):
         self.full, self.n, self.left_out = full, layout.n, layout.left_out
         self._layout, self._model_prior, self._tolerance = layout, model_prior, effort.tolerance
         self._seed = int(effort.rng.integers(2**63))
-        inside, self._fitted = space.subsets(), []
-        self._family.posterior(full.prior, full.data)  # refuses an exact fit before any work
-        for flags in inside:
-            model = self._restricted(chosen(space.terms, flags))
-            assert isinstance(model.family, Factorial)
-            integral = model.family.integrate(model.prior, model.data, effort)
-            self._fitted.append(posterior.Fitted(model, integral.thinned(KEPT // len(inside))))
+        inside = space.subsets()
+        models = (self._restricted(chosen(space.terms, flags)) for flags in inside)
+        self._fitted = [Fitted.of(model, effort).thinned(KEPT // len(inside)) for model in models]
         evidence = [fitted.integral.estimate for fitted in self._fitted]
         search = Listed(space.terms, inside, evidence, space.log_priors(inside, model_prior))
         super().__init__(search, layout.formula)
@@ -144,24 +139,8 @@ class Anova(TermComparison):
             raise OnePriorError(
                 f"Pairs are of the levels of a factor that is in the model, unlike {term!r}."
             )
-        whole, evidence = self._restricted(terms), self.evidence(terms)
-        names = {":".join(levels): found.spelt(levels) for levels in found.effects()}
-        log_odds, rows = math.log(2 ** (2 / len(names)) - 1), []
-        for pair in (pairs := list(itertools.combinations(names, 2))):
-            first, second = (names[name] for name in pair)
-            equal = Constraint(f"{first} = {second}", [first, second])
-            factor = evidence / self._weigh(whole.restrict(equal, JEFFREYS))
-            probability = math.exp(-np.logaddexp(0, -log_odds - factor.log))
-            rows.append(
-                [factor.log, factor.error, math.exp(log_odds), probability, factor.reliable]
-            )
-        columns = ["log_bayes_factor", "error", "prior_odds", "posterior", "reliable"]
-        table = pd.DataFrame(
-            rows, pd.MultiIndex.from_tuples(pairs, names=["first", "second"]), columns
-        )
-        means = self.means(term, model=terms)["mean"]
-        table.insert(0, "difference", [means[first] - means[second] for first, second in pairs])
-        return table
+        factors = pairs.differences(self._restricted(terms), found, self._effort, self._weigh)
+        return pairs.table(self.means(term, model=terms)["mean"], factors)
 
     def _describe(
         self,
@@ -171,13 +150,10 @@ class Anova(TermComparison):
         model: Terms | None,
     ) -> pd.DataFrame:
         level = number("The level of an interval", level, above=0, below=1)
-        effort = Effort(tolerance=self._tolerance, seed=self._seed)
-        models, probabilities = self._fitted, np.exp(self._search.log_posteriors)
+        effort, models = self._effort, self._fitted
+        probabilities = np.exp(self._search.log_posteriors)
         if model is not None:
-            one = self.model(model)
-            assert isinstance(one.family, Factorial)
-            models = [posterior.Fitted(one, one.family.integrate(one.prior, one.data, effort))]
-            probabilities = np.ones(1)
+            models, probabilities = [Fitted.of(self.model(model), effort)], np.ones(1)
         values = posterior.describe(models, probabilities, functions, level, effort.rng)
         return pd.DataFrame(values, index, posterior.COLUMNS)
 
@@ -270,9 +246,8 @@ class Anova(TermComparison):
         return model.evidence(tolerance=self._tolerance, rng=seed)
 
     @property
-    def _family(self) -> Factorial:
-        assert isinstance(self.full.family, Factorial)
-        return self.full.family
+    def _effort(self) -> Effort:
+        return Effort(tolerance=self._tolerance, seed=self._seed)
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -15,6 +15,7 @@ from oneprior.analyses.select import Selection
 from oneprior.analyses.sensitivity.widening import widened
 from oneprior.analyses.terms import TermComparison
 from oneprior.errors import OnePriorError
+from oneprior.families.glm.family import GLM
 from oneprior.model import Model
 from oneprior.priors import GPrior, Prior, ZellnerSiow
 from oneprior.priors.base import text
@@ -98,7 +99,11 @@ def _other_rules(result: Any) -> Iterator[Variation]:
         ruled = [(model.rule, *model.origin) for model in links if model.rule and model.origin]
         known = (rule for _, parent, submodel in ruled for rule in parent.family.rules(submodel))
         for name, rule in labelled([*dict.fromkeys(known)]).items():
-            if any(rule != own for own, _, _ in ruled):
+            if all(rule == own for own, _, _ in ruled):
+                continue
+            if within and isinstance(within[0].family, GLM) and rule in (JEFFREYS, KL):
+                yield Variation(RULE, name, f"{rule} (not tried)", partial(_too_slow, rule))
+            else:
                 run = partial(_rederived, result, "models", 1, rule)
                 yield Variation(RULE, name, str(rule), partial(again, rule=rule) if within else run)
     elif "rule" in arguments and (own := arguments["rule"] or getattr(result, "rule", None)):
@@ -114,8 +119,8 @@ def _other_rules(result: Any) -> Iterator[Variation]:
 
 def _too_slow(rule: Rule) -> None:
     raise OnePriorError(
-        f"In this family {rule} takes seconds for each submodel, so it is tried only on up to "
-        f"{SLOW_MODELS}. Run the regression with rule={rule.name!r} to see it."
+        f"In this family {rule} takes seconds for each submodel, so it is tried only on a "
+        f"regression of up to {SLOW_MODELS}. Run the analysis with rule={rule.name!r} to see it."
     )
 
 

@@ -17,7 +17,7 @@ from oneprior.estimators import Integral
 from oneprior.estimators.copula import integrate_smooth
 from oneprior.estimators.hills import mode
 from oneprior.families.constrained.mixture import NormalMixture, Posterior
-from oneprior.families.constrained.polytope import Polytope, log_normal
+from oneprior.families.constrained.polytope import Polytope
 from oneprior.families.constrained.region import Region
 from oneprior.numerics import Floats, stacks
 
@@ -161,7 +161,7 @@ class Integrals:
 
 
 def _inside(piece: Polytope, given: Conditioned, sigma: Floats, scores: Floats) -> Floats:
-    return log_normal(scores) + piece.log_probability(given.mean, sigma * given.root, scores)
+    return piece.place(given.mean, sigma * given.root, scores)[0]
 
 
 def _sigma(score: Floats, degrees: float, squares: Floats) -> tuple[Floats, Floats]:

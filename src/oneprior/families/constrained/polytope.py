@@ -37,13 +37,13 @@ class Polytope:
             rows = _distinct(np.vstack([rest[abs(slopes[:, 0]) <= ZERO], gaps]))
         self.empty = bool((rows[:, -1] <= ZERO * abs(faces[:, -1]).max(initial=0)).any())
 
-    def log_probability(self, mean: Floats, root: Floats, scores: Floats) -> Floats:
-        """A function whose average over standard normal `scores` is the probability, as its log.
+    def place(self, mean: Floats, root: Floats, scores: Floats) -> tuple[Floats, Floats]:
+        """The log of a function of the scores whose integral is the probability, and their noise.
 
-        The coordinates have this mean and the covariance rootᵀ root, with `root` upper triangular.
-        There is a row of scores for each but the last. Points run along the last axis.
+        The coordinates are mean + rootᵀ noise, with `root` upper triangular. There is a row of
+        scores for each, though the probability ignores the last. Points run along the last axis.
         """
-        values, noise, total = np.empty_like(mean), np.empty_like(mean), np.zeros(mean.shape[1])
+        values, noise, total = np.empty_like(mean), np.empty_like(mean), log_normal(scores)
         for j, (lows, highs) in enumerate(self._bounds):
             centre = mean[j] + np.einsum("kn,kn->n", root[:j, j], noise[:j])
             low = (lows[:, :-1] @ values[:j] + lows[:, -1:]).max(axis=0, initial=-np.inf)
@@ -59,7 +59,7 @@ class Polytope:
                 left, right = np.logaddexp(*below + shares), np.logaddexp(*above + shares[::-1])
                 noise[j] = np.sign(right - left) * special.ndtri_exp(np.minimum(left, right))
                 values[j] = centre + root[j, j] * noise[j]
-        return total
+        return total, noise
 
 
 def outside(polytopes: Iterable[Floats], size: int) -> list[Polytope]:

@@ -26,6 +26,15 @@ class Complement(Submodel):
     def text(self) -> str:
         return f"none of {listing(constraint.text for constraint in self.constraints)}"
 
+    def as_one(self) -> Constraint:
+        """The complement of one region, which any family can take."""
+        first, *more = self.constraints
+        if more:
+            raise OnePriorError(f"Where {self.text} holds, there is only the evidence.")
+        text = first.text.strip()
+        names = [str(parameter) for parameter in first.parameters]
+        return Constraint(text.removeprefix("not") if first.complement else f"not {text}", names)
+
 
 class Region:
     """Independent `equations` @ (coefficients, 1) = 0, within any of some disjoint `pieces`.

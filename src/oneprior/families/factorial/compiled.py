@@ -1,58 +1,62 @@
 """Eliminating local columns block by block, in machine code. Importing this module loads Numba."""
 
+from typing import Any
+
 import numpy as np
 
 from oneprior.numerics import Floats
 from oneprior.numerics.jit import jit
+from oneprior.numerics.registers import filled, get, put, sqrt
+
+LANES = 16  # points that are worked on together
+RUN = 8  # pivots whose product cannot overflow
+
+
+def eliminate(roots: Floats, rows: Floats, g: Floats) -> tuple[Floats, Floats]:
+    """`Local.eliminate`, given each block's R and C, and each local column's g."""
+    (blocks, local, size), points = rows.shape, g.shape[1]
+    spreads, sheet = _lanes(local), _lanes(local * (local + size))
+    sums, pivots = _lanes(size * (size + 1) // 2), _lanes(-(-blocks * local // RUN))
+    found = np.empty((len(sums) + 1, points + -points % LANES))
+    for start in range(0, points, LANES):
+        spreads["lanes"] = g.take(range(start, start + LANES), axis=1, mode="clip")
+        sums["lanes"], pivots["lanes"] = 0, 1
+        _add_blocks(roots, rows, spreads, sheet, sums, pivots)
+        found[:-1, start : start + LANES] = sums["lanes"]
+        found[-1, start : start + LANES] = np.ones(len(pivots)) @ np.log(pivots["lanes"])
+    return found[:-1, :points], found[-1, :points]
+
+
+def _lanes(count: int) -> Any:
+    """An array of vectors that each start a line of the cache."""
+    room = np.empty(count * LANES + 8)
+    return room[-room.ctypes.data % 64 // 8 :][: count * LANES].view([("lanes", float, LANES)])
 
 
 @jit
-def eliminate(
-    roots: Floats, rows: Floats, g: Floats, sheet: Floats, sums: Floats, pivots: Floats
-) -> None:
-    """Add each block's Cᵀ (I + R G Rᵀ)⁻¹ C to `sums`, an upper triangle laid out row by row.
-
-    `roots` has each block's R and `rows` its C. `g` has a row for each local column, and `sheet`
-    is room for the Cholesky factor of [I + R G Rᵀ, C]. The squares of its diagonal go to `pivots`.
-    Points run along the last axis, in the innermost loops, which become vector instructions.
-    """
+def _add_blocks(roots: Floats, rows: Floats, g: Any, sheet: Any, sums: Any, pivots: Any) -> None:
+    """`sheet` is room for the Cholesky factor of [I + R G Rᵀ, C], column by column."""
     blocks, local, size = rows.shape
-    points = g.shape[1]
+    one = filled(get(g, 0), 1.0)
     for block in range(blocks):
-        root = roots[block]
         for j in range(local):
+            scale = one
             for i in range(j, local + size):
-                cell, start = (
-                    sheet[j, i],
-                    1.0 * (i == j) if i < local else rows[block, j, i - local],
-                )
-                for p in range(points):
-                    cell[p] = start
+                cell = filled(one, 1.0 * (i == j) if i < local else rows[block, j, i - local])
                 for k in range(i, local):
-                    weight, spread = root[j, k] * root[i, k], g[k]
-                    for p in range(points):
-                        cell[p] += weight * spread[p]
-                for k in range(0, j - 1, 2):
-                    a, b, c, d = sheet[k, j], sheet[k, i], sheet[k + 1, j], sheet[k + 1, i]
-                    for p in range(points):
-                        cell[p] -= a[p] * b[p] + c[p] * d[p]
-                if j % 2:
-                    a, b = sheet[j - 1, j], sheet[j - 1, i]
-                    for p in range(points):
-                        cell[p] -= a[p] * b[p]
-                scale, pivot = sheet[j, j], pivots[block, j]
-                if i == j:  # no later row reads the diagonal, so it holds its own inverse
-                    for p in range(points):
-                        pivot[p] = max(cell[p], 1.0)
-                        cell[p] = 1 / np.sqrt(pivot[p])
-                else:
-                    for p in range(points):
-                        cell[p] *= scale[p]
+                    cell += filled(one, roots[block, j, k] * roots[block, i, k]) * get(g, k)
+                for k in range(j):
+                    cell -= get(sheet, j * local + k) * get(sheet, i * local + k)
+                if i == j:
+                    pivot, run = max(cell, one), (block * local + j) // RUN
+                    put(pivots, run, get(pivots, run) * pivot)
+                    scale = one / sqrt(pivot)
+                put(sheet, i * local + j, cell * scale)
         place = 0
         for j in range(local, local + size):
             for i in range(j, local + size):
-                cell, place = sums[place], place + 1
-                for k in range(0, local, 2):  # an odd number of rows is followed by zeros
-                    a, b, c, d = sheet[k, j], sheet[k, i], sheet[k + 1, j], sheet[k + 1, i]
-                    for p in range(points):
-                        cell[p] += a[p] * b[p] + c[p] * d[p]
+                cell = get(sums, place)
+                for k in range(local):
+                    cell += get(sheet, j * local + k) * get(sheet, i * local + k)
+                put(sums, place, cell)
+                place += 1

@@ -10,44 +10,35 @@ import numpy as np
 from oneprior.families.factorial.blocks import Blocks
 from oneprior.numerics import Floats, Ints, stacks
 
-COMPILE_ABOVE = 5000  # elements in the distinct R together; fewer are not worth the wait
-LANES = 24  # points that the compiled kernel takes at once, so that its work stays in the cache
+COMPILE_ABOVE = 12_000  # the cubes of the distinct R's sizes together; less is not worth the wait
+SLOWER = 30  # is NumPy on one R than the compiled kernel on one block
 
 
 class Local:
     """`rows` has each block's C, and `owners` says which of the `dim` g each local column has."""
 
     def __init__(self, blocks: Blocks, rows: Floats, owners: Ints, dim: int) -> None:
-        self._roots, self._counts, self._rows = blocks.roots, blocks.counts, rows
+        self._roots, self._counts, self._rows = blocks.roots, blocks.counts, rows.copy("C")
         self._owners, self._dim = owners, dim
-        self._compiled = self._roots.size > COMPILE_ABOVE and 8 * len(self._roots) > len(rows)
+        kinds, local, _ = self._roots.shape
+        self._compiled = kinds * local**3 > COMPILE_ABOVE and SLOWER * kinds > len(rows)
         self.cells = 0 if self._compiled else self._roots.size  # of the work on one point
 
     def eliminate(self, g: Floats) -> tuple[Floats, Floats]:
         """For each column of g, the sum's upper triangle and the sum of log det(I + R G Rᵀ)."""
         local, points = len(self._owners), g.shape[1]
         if self._compiled:
-            parts = [self._by_block(g[:, at : at + LANES]) for at in range(0, points, LANES)]
-            sums, logs = map(np.hstack, zip(*parts, strict=True))
-            return sums, logs
+            from oneprior.families.factorial import compiled
+
+            return compiled.eliminate(self._each_root, self._rows, g[self._owners])
         spreads = (self._kernels @ g).reshape(local, local, -1)
         spreads[range(local), range(local)] += 1
         logs = self._counts @ stacks.invert(spreads).reshape(-1, points)
         return self._products @ spreads.reshape(-1, points), logs
 
-    def _by_block(self, g: Floats) -> tuple[Floats, Floats]:
-        from oneprior.families.factorial.compiled import eliminate
-
-        (blocks, local, size), points = self._rows.shape, g.shape[1]
-        sheet = np.zeros((local + 1, local + size, points))
-        sums, pivots = np.zeros((size * (size + 1) // 2, points)), np.empty((blocks, local, points))
-        inputs = (self._each_root, self._rows, g[self._owners])
-        eliminate(*map(np.ascontiguousarray, inputs), sheet, sums, pivots)
-        return sums, np.log(pivots).sum(axis=(0, 1))
-
     @cached_property
     def _each_root(self) -> Floats:
-        return self._roots.repeat(self._counts, axis=0)
+        return self._roots.repeat(self._counts, axis=0).copy("C")
 
     @cached_property
     def _kernels(self) -> Floats:

@@ -61,14 +61,19 @@ class FactorialPosterior(Posterior):
         inner = np.array([gs.index(name) for name, span in blocks.local.items() for _ in span])
         self._local = Local(blocks, rows, inner, self.dim) if len(inner) else None
 
-    @cached_property
+    @property
     def unbounded(self) -> bool:
         """Whether the model fits exactly with rows to spare, so that its evidence is infinite."""
-        x, y, length = self._residual[:, :-1], self._residual[:, -1], math.sqrt(self.degrees + 1)
+        rank, residual = self._least_squares
+        return rank <= self.degrees and residual < EXACT * math.sqrt(self.degrees + 1)
+
+    @cached_property
+    def _least_squares(self) -> tuple[int, float]:
+        """The rank of all the columns, and the length of the residual that they leave."""
+        x, y = self._residual[:, :-1], self._residual[:, -1]
         vectors, values, _ = np.linalg.svd(x, full_matrices=False)
-        span = vectors[:, values > 1e-9 * length]
-        spare = self._local_rank + span.shape[1] <= self.degrees
-        return spare and bool(np.linalg.norm(y - span @ (span.T @ y)) < EXACT * length)
+        span = vectors[:, values > 1e-9 * math.sqrt(self.degrees + 1)]
+        return self._local_rank + span.shape[1], float(np.linalg.norm(y - span @ (span.T @ y)))
 
     def log_density(self, log_g: Floats) -> Floats:
         """The prior density of log g, times the Bayes factor given g."""
@@ -123,6 +128,8 @@ class FactorialPosterior(Posterior):
             matrices = np.empty((size, size, g.shape[1]))
             matrices[self._upper] = upper
             roots = stacks.cholesky(matrices)
+            # At a huge g, rounding could take the residual below its least and so raise a hill.
+            roots[-1, -1] = np.maximum(roots[-1, -1], self._least_squares[1])
             logs = np.log(roots[range(size), range(size)])
             log_factor = -log_determinant / 2 - logs[:-1].sum(axis=0) - self.degrees * logs[-1]
             yield log_priors[start : start + step] + log_factor, roots

@@ -100,8 +100,15 @@ class GLM(Family):
             )
         return GPrior(self.likelihood.trials.sum()) if prior == GPrior() else prior
 
+    def spellings(self) -> list[str]:
+        return self.linear.spellings()
+
     def restrict(self, prior: Prior, submodel: Submodel, rule: Rule | None) -> tuple[Family, Prior]:
         if not isinstance(submodel, Keep):
+            from oneprior.families.constrained.glm import ConstrainedGLM
+
+            if isinstance(prior, Normal) and ConstrainedGLM.takes(self, submodel, rule):
+                return ConstrainedGLM(self, submodel), prior
             return super().restrict(prior, submodel, rule)
         rule, wanted = as_rule(rule), self.linear.keeping(submodel.terms).terms
         family = self.keeping(term for term in self.linear.terms if term in wanted)

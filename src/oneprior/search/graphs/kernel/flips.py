@@ -8,7 +8,8 @@ import math
 from typing import Any
 
 from oneprior.numerics import Floats
-from oneprior.search.graphs.kernel.bits import Set, Sets, below, first, get, only, put, rest
+from oneprior.numerics.registers import get, put
+from oneprior.search.graphs.kernel.bits import Set, Sets, below, first, only, rest
 from oneprior.search.graphs.kernel.scores import Memory, gain
 from oneprior.search.graphs.kernel.tools import inner, uniform
 from oneprior.search.graphs.margins import Statistics
@@ -75,12 +76,12 @@ def sweep(
                 continue
             worth = gain(data, memory, shared, me, you) if heat else 0.0
             without = edges - joined
-            aworthst = math.exp(log_priors[without] - log_priors[without + 1] - heat * worth)
+            against = math.exp(log_priors[without] - log_priors[without + 1] - heat * worth)
             if not moving:
-                masses[u, v, 0] += 1 / (1 + aworthst)
-                masses[u, v, 1] += 1 / (1 + 1 / aworthst)
+                masses[u, v, 0] += 1 / (1 + against)
+                masses[u, v, 1] += 1 / (1 + 1 / against)
                 masses[u, v, 2] += 1
-            elif (uniform(seed) * (1 + aworthst) < 1) != joined:
+            elif (uniform(seed) * (1 + against) < 1) != joined:
                 put(graph, u, mine ^ you)
                 put(graph, v, get(graph, v) ^ me)
                 edges, change = without + (not joined), change + (-worth if joined else worth)

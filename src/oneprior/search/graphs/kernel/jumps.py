@@ -4,7 +4,8 @@ import math
 from typing import Any, NamedTuple
 
 from oneprior.numerics import Floats, Ints
-from oneprior.search.graphs.kernel.bits import Set, Sets, below, first, get, only, put, rest, size
+from oneprior.numerics.registers import get, put
+from oneprior.search.graphs.kernel.bits import Set, Sets, below, first, only, rest, size
 from oneprior.search.graphs.kernel.scores import Memory, margin
 from oneprior.search.graphs.kernel.tools import inner, uniform
 from oneprior.search.graphs.margins import Statistics

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oneprior.numerics import Floats, Ints
-from oneprior.search.graphs.kernel.bits import Set, Sets, digest, first, get, put, rest
+from oneprior.numerics.registers import get, put
+from oneprior.search.graphs.kernel.bits import Set, Sets, digest, first, rest
 from oneprior.search.graphs.kernel.tools import inner
 from oneprior.search.graphs.margins import Statistics
 

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from oneprior.numerics import Floats
 from oneprior.numerics.jit import jit
-from oneprior.search.graphs.kernel.bits import Sets, get, put
+from oneprior.numerics.registers import get, put
+from oneprior.search.graphs.kernel.bits import Sets
 from oneprior.search.graphs.kernel.flips import sweep
 from oneprior.search.graphs.kernel.jumps import Jumps, jump, swap
 from oneprior.search.graphs.kernel.scores import Memory
