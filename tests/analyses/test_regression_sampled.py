@@ -1,5 +1,7 @@
 """Markov chains against enumeration, and where enumeration cannot go."""
 
+from math import comb
+
 import numpy as np
 import pytest
 from samples import dataset, simulated
@@ -7,6 +9,8 @@ from samples import dataset, simulated
 import oneprior as op
 from oneprior.priors import GPrior, HyperG, HyperGN, NormalInverseGamma
 from oneprior.search import sampling, tempered
+from oneprior.search.chains import Visit
+from oneprior.search.saturation import Leap, Saturation
 
 CARS, CRIME = dataset("mtcars.csv"), dataset("uscrime_log.csv")
 DENSE = NormalInverseGamma(0.1, 5 * np.eye(16) + 1, 2, 0.1)
@@ -104,6 +108,35 @@ def test_far_more_columns_than_rows(prior):
     assert len(repr(fit).splitlines()) < 120
 
 
+def test_leaps_alone_give_the_fullest_models_their_weight():
+    """With every other move switched off, the two sides of the valley are met in proportion."""
+    search = op.regression("y ~ .", simulated(10, 12, slopes=()), top=4096)._search
+    sampler = tempered.Tempered(search.space, search.subsets, search.model_prior)
+    models = {tuple(map(search.terms.index, m.terms)): m for m in search.ranking()}
+    small = [Visit(k, m.evidence.log, -np.log(13 * comb(12, len(k)))) for k, m in models.items()]
+    saturation = Saturation(search.space, search.model_prior.log_probabilities(12))
+    leap, rng = Leap(saturation, [v for v in small if len(v.terms) < 2]), np.random.default_rng(0)
+    inside, counts = np.arange(13) == 0, []
+    for _ in range(6000):
+        counts.append((inside := leap(inside, sampler._log_evidence, rng)).sum() - 1)
+    masses = np.bincount([*map(len, models)], np.exp([m.log_posterior for m in models.values()]))
+    masses[2:6] = 0
+    assert np.bincount(counts) / 6000 == pytest.approx(masses / masses.sum(), abs=0.035)
+
+
+@pytest.mark.parametrize("leaping", [True, False])
+def test_noise_gives_the_weight_to_saturating_models_and_errors_allow_for_it(leaping, monkeypatch):
+    monkeypatch.setattr(sampling, "MOST_STEPS", 2**17)
+    monkeypatch.setattr(sampling, "LEAPING", 128 * leaping)
+    fit = op.regression("y ~ .", simulated(50, 2000, slopes=(), correlation=0), rng=0)
+    assert not fit.reliable
+    assert fit._search.saturated > 0.6
+    assert "model_prior=0.002" in fit.notes[1]
+    # With so many columns to choose from, the sizes from 25 to 48 are about equally probable.
+    assert abs(fit.inclusion.mean() - 36 / 2000) < 2 * fit.inclusion_error.mean()
+    assert (fit.inclusion.sum() > 20) == leaping
+
+
 def test_a_wide_conjugate_evidence_is_the_dense_one():
     frame = simulated(6, 20)
     family = op.families.Linear(frame.drop(columns="y"))
@@ -121,7 +154,7 @@ def test_threads_do_not_change_the_answer():
 
 def test_chains_that_stop_early_say_so(monkeypatch):
     monkeypatch.setattr(sampling, "MOST_STEPS", 1)
-    fit = op.regression("y ~ .", dataset("datafls.csv"), rng=0)
+    fit = op.regression("y ~ .", dataset("datafls.csv"), tolerance=0.0025, rng=0)
     assert not fit.reliable
     assert not fit.inclusion_bayes_factor("YrsOpen").reliable
     assert "NOT CONVERGED" in repr(fit)

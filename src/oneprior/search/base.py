@@ -61,6 +61,11 @@ class Search(Protocol):
         """A model's evidence, if the search holds an estimate that all results should share."""
         return None
 
+    @property
+    def notes(self) -> list[str]:
+        """What else the search found that a reader should know."""
+        return []
+
     def describe(self) -> str:
         """What was searched and how well, in words."""
 

@@ -17,7 +17,7 @@ from oneprior.numerics.jit import jit
 from oneprior.search.base import Flags
 from oneprior.search.model_priors import ModelPrior
 from oneprior.search.sampled import PriorMass
-from oneprior.search.space import Space
+from oneprior.search.space import Space, log_binomials
 
 WALKERS = 16
 MOVES = 2**21  # for each of them
@@ -42,7 +42,7 @@ def _exact(space: Space, log_priors: Floats) -> Floats:
     widths, room = np.array(space.widths[1:]), space.largest - space.widths[0]
     masses = np.empty((space.levels, 2))
     if not len(widths) or widths.sum() <= room:
-        ways = _log_binomials(len(widths) - 1)
+        ways = log_binomials(len(widths) - 1)
         masses[1:] = [
             np.logaddexp.reduce(ways + part) for part in (log_priors[1:], log_priors[:-1])
         ]
@@ -65,16 +65,11 @@ def _ways(widths: Ints, room: int) -> Floats:
     ways = np.full((min(len(widths), room) + 1, room + 1), -np.inf)
     ways[0, 0] = 0
     for width, count in zip(*np.unique(widths, return_counts=True), strict=True):
-        before, binomials = ways.copy(), _log_binomials(count)
+        before, binomials = ways.copy(), log_binomials(count)
         for k in range(1, min(count, room // width) + 1):
             target = ways[k:, k * width :]
             np.logaddexp(target, before[:-k, : -k * width] + binomials[k], out=target)
     return ways
-
-
-def _log_binomials(count: int) -> Floats:
-    k = np.arange(count)
-    return np.append(0, np.log((count - k) / (k + 1)).cumsum())
 
 
 def _relations(space: Space, subsets: Subsets | None) -> Floats:

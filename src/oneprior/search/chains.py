@@ -82,9 +82,21 @@ class Run:
             self.masses: Floats = np.log(totals) + tops
         shares = scaled / np.where(totals > 0, totals, 1)
         sides = np.exp(self.masses - np.logaddexp(*self.masses.T)[:, None])
+        self._slopes = sides.prod(axis=1)  # of a probability in its log odds
         self.errors = standard_error(shares[..., 0] - shares[..., 1])  # of log odds
         self.errors[(totals == 0).any(axis=1)] = 0
-        self.worst = float((self.errors * sides.prod(axis=1)).max(initial=0))
+
+    @property
+    def worst(self) -> float:
+        """The largest error of a probability."""
+        return float((self.errors * self._slopes).max(initial=0))
+
+    def widen(self, errors: Floats) -> None:
+        """Take in further errors of the probabilities, which the chains cannot show."""
+        varying = self._slopes > 0
+        self.errors[varying] = np.hypot(
+            self.errors[varying], errors[varying] / self._slopes[varying]
+        )
 
     @cached_property
     def r_hat(self) -> float:
@@ -113,7 +125,7 @@ class Run:
         return mean, standard_error(shares * (values - mean))
 
     def describe(self) -> str:
-        verdict = "converged" if self.converged else "NOT CONVERGED at the limit on steps"
+        verdict = "converged" if self.converged else "NOT CONVERGED"
         return (
             f"{len(self.batches)} Markov chains of {self.steps:,} steps, {verdict}: the largest "
             f"Monte Carlo error of a probability is {self.worst:.2g} (tolerance "
@@ -150,8 +162,12 @@ def run_chains(
     most: int,
     chains: int = 8,
     warm_up: float = WARM_UP,
+    patience: float = 1.0,
 ) -> Run:
-    """Warm each chain up for `first` steps, and go on until they converge or have made `most`."""
+    """Warm each chain up for `first` steps, and go on until they converge or have made `most`.
+
+    After the share `patience` of those, they stop as soon as the rest would plainly not do.
+    """
     tolerance, seed = plan.tolerance or TOLERANCE, int(plan.rng.integers(2**63))
     states: list[Any] = [None] * chains
     batches: list[list[Batch]] = [[] for _ in states]
@@ -176,11 +192,12 @@ def run_chains(
             for kept, (_, new) in zip(batches, results, strict=True):
                 kept[:] = [*kept, *new][-len(lengths) :]
             run = Run(batches, lengths, steps, tolerance)
-            if run.converged or spent >= most:
-                return run
             # Aim a little past the length at which the error should meet the tolerance.
             wanted = steps * 1.15 * max((run.worst / tolerance) ** 2, 1.5 * (run.r_hat > R_HAT))
-            limit = steps + (most - spent) / cost
+            allowed = most * (patience if spent * wanted / steps > most else 1)
+            if run.converged or spent >= allowed:
+                return run
+            limit = steps + (allowed - spent) / cost
             more = np.clip(min(wanted, limit) - steps, steps / 4, 2 * steps)
             length = math.ceil(more / BATCHES)
             advance(max(steps / min(wanted, limit) - done, 0))

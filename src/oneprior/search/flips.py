@@ -51,6 +51,7 @@ class Record(NamedTuple):
     scores: Floats  # their log evidence
     weights: Floats
     noted: Ints  # how many they were, including any that found no room
+    flips: Floats  # how many were made
     drifts: Floats  # each term's rate of entering less that of leaving, summed over the time
     gains: Floats  # the log posterior ratio of flipping each term, at the end
     reach: Floats  # the most columns and the least RSS that were looked up
@@ -79,6 +80,7 @@ def hop(block: Block, inside: Flags, table: Table, clock: Clock, moments: int, s
         scores=np.empty(moments),
         weights=np.empty(moments),
         noted=np.zeros(1, dtype=np.int64),
+        flips=np.zeros(1),
         drifts=np.zeros(terms),
         gains=np.empty(terms),
         reach=np.array([0.0, 1.0]),
@@ -116,6 +118,7 @@ def _hop(
             size, count = size + block.edges[term + 1] - block.edges[term], count + 1
     now = 0.0
     while True:
+        record.flips[0] += 1
         _measure(room, size, block.edges[-1])
         score = _gains(block, inside, table, room, record, size, count)
         total, scale = _rates(inside, record.gains, room)
@@ -127,7 +130,8 @@ def _hop(
         if scale == 1:  # otherwise the stay is too short to count
             _tally(inside, room, record, stay * flipping)
             # Half the visits that are noted go by time, and half by flips, to see rare models too.
-            chance = min(1.0, often * (1 + stay * flipping * pace) / 2)
+            # Large models are dear to work on, and alike for long, so fewer of them are noted.
+            chance = min(1.0, often * (1 + stay * flipping * pace) / min(2 + (size / 24) ** 3, 24))
             seed, uniform = _draw(seed)
             if uniform <= chance:
                 _note(inside, record, score + volume, stay * flipping / chance)

@@ -8,32 +8,42 @@ import numpy as np
 from oneprior.estimate import Estimate
 from oneprior.families.linear.subsets import Subsets
 from oneprior.numerics import Ints
-from oneprior.search.base import chosen
+from oneprior.search.base import chosen, share
 from oneprior.search.census import prior_mass
-from oneprior.search.chains import TOLERANCE, run_chains
+from oneprior.search.chains import TOLERANCE, WARM_UP, run_chains
 from oneprior.search.mixture import Mixture
 from oneprior.search.plan import Plan
 from oneprior.search.sampled import Sampled
+from oneprior.search.saturation import Leap, Saturation
 from oneprior.search.space import Space
-from oneprior.search.tempered import LEARNING, Tempered
+from oneprior.search.tempered import LEARNING, STRETCH, Tempered
 
-MOST_STEPS = 2**24  # of a chain among a few dozen terms, at the default tolerance
+MOST_STEPS = 2**22  # of a chain among a few dozen terms, at the default tolerance or a looser one
+PATIENCE = 1 / 6  # the share of those that is spent on a tolerance that is out of reach
+FAIR = 0.01  # the error that will do then, if the caller has stated none
+LEAPING = 128  # rows; with more, chains would hardly move among the models that saturate them
+NEGLIGIBLE = 1e-4  # a probability of those models
 SCORE_ERROR = 1e-8  # of a tabulated log evidence
 
 
 class Sampling(Sampled):
-    """The counterpart of `Enumeration`. Its models are numbered as in `visited`."""
+    """The counterpart of `Enumeration`. Its models are numbered as in `visited`.
+
+    `saturated` is roughly the probability of the models that nearly saturate the rows.
+    """
 
     collinear = 0  # the chains pass over such subsets without counting them
 
     def __init__(self, space: Space, subsets: Subsets, plan: Plan) -> None:
         self.space, self.subsets, self.model_prior = space, subsets, plan.model_prior
         self._sampler = sampler = Tempered(space, subsets, plan.model_prior)
+        first, saturation = (8 if sampler.whole else LEARNING) * sampler.cycle, None
+        if subsets.baseline and space.largest == subsets.n - 2:
+            saturation = Saturation(space, plan.model_prior.log_probabilities(len(space.free)))
+            first = self._scout(saturation, first, plan.rng)
         most = int(MOST_STEPS * max(1, TOLERANCE / (plan.tolerance or TOLERANCE)) ** 2)
-        # With more columns than rows, a few large models fit by luck, and take long to come upon.
-        crowded = space.edges[-1] > subsets.n - 2
-        cycles = (64 if crowded else 8) if sampler.whole else LEARNING
-        run = run_chains(sampler, plan, first=cycles * sampler.cycle, most=most)
+        warm_up = 1 / 4 if sampler.leap else WARM_UP
+        run = run_chains(sampler, plan, first=first, most=most, warm_up=warm_up, patience=PATIENCE)
         seed = int(plan.rng.integers(2**63))
         super().__init__(
             space.terms,
@@ -45,6 +55,51 @@ class Sampling(Sampled):
             ),
             top=plan.top,
         )
+        self.saturated = self._allow_for(saturation) if saturation else 0.0
+        if plan.tolerance is None and run.tolerance < run.worst <= FAIR:
+            run.tolerance = FAIR
+        self.reliable = run.converged
+
+    def _scout(self, saturation: Saturation, first: int, rng: np.random.Generator) -> int:
+        """Prepare the chains for a weak signal, if it is one, and say how long to warm them up."""
+        sampler, n = self._sampler, self.subsets.n
+        seen = sampler.scout(rng)
+        leap, first = Leap(saturation, seen.visits), max(first, 2**16)
+        if leap.share > NEGLIGIBLE and n <= LEAPING:
+            sampler.leap, first = leap, int(min(first, 2**26 / n**2 / leap.share**0.25))
+        elif leap.share > NEGLIGIBLE:
+            sampler.fullest //= 8  # or some would start beyond the valley, and stay there
+        return min(first, max(int(MOST_STEPS / 8 / seen.cost), 2 * STRETCH))
+
+    def _allow_for(self, saturation: Saturation) -> float:
+        """Widen the errors by what the chains may have missed of the saturating models.
+
+        That is all of them, or with leaps one more stay among them, of about 2 n² steps.
+        """
+        visited, n, half = self.visited, self.subsets.n, saturation.half + len(self.space.kept)
+        large = np.array([len(model) > half for model in visited.models])
+        seen = float(visited.weights @ large[visited.which])
+        if seen > 0.1:  # enough for the chains' own spread to tell
+            return seen
+        known = np.logaddexp.reduce(visited.log_evidence + visited.log_priors)
+        missed = guess = saturation.share(np.fmax(visited.total.log, known))
+        if self._sampler.leap:
+            missed = min(guess, 2 * n**2 / self.models)
+        # There a term is about as likely as any other, whatever it was in the small models.
+        shifts = np.maximum(share(self.masses), min(n / len(self.terms), 0.5))
+        self.run.widen(missed * shifts if missed > NEGLIGIBLE else 0 * shifts)
+        return seen if self._sampler.leap else max(seen, guess)
+
+    @property
+    def notes(self) -> list[str]:
+        sparse = min(3 / len(self.space.free), 0.1)
+        note = (
+            "Models that nearly saturate the rows fit by luck, and hold roughly "
+            f"{self.saturated:.0%} of the probability. Chains explore them slowly, if at all, and "
+            "the errors allow for that. If you expect only a few terms to matter, say so, as with "
+            f"model_prior={sparse:.1g}."
+        )
+        return [note] * (self.saturated > 0.05)
 
     @cached_property
     def largest(self) -> list[str]:

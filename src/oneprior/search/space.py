@@ -129,6 +129,12 @@ def free_terms(widths: Mapping[str, int], kept: Sequence[str]) -> list[str]:
     return sorted((term for term in widths if term not in fixed), key=lambda term: -widths[term])
 
 
+def log_binomials(count: int) -> Floats:
+    """The log number of ways to choose 0, 1, ... of so many."""
+    k = np.arange(count)
+    return np.append(0, np.log((count - k) / (k + 1)).cumsum())
+
+
 def refuse_many_terms(count: int, power: int = MOST_MODELS_POWER) -> None:
     """To be called before any work on the data."""
     if count > MOST_TERMS:

@@ -22,6 +22,7 @@ from oneprior.search.controls import Stretches
 from oneprior.search.flips import LANES, TEMPER, Block, Clock, Record, hop
 from oneprior.search.kernel import Table
 from oneprior.search.model_priors import ModelPrior
+from oneprior.search.saturation import Leap
 from oneprior.search.scan import Scan
 from oneprior.search.space import Space
 from oneprior.search.tables import look_up, tabulate
@@ -32,6 +33,7 @@ BLOCKS = 8  # between scans
 STRETCH = 1024  # steps in one block
 LEARNING = 12  # cycles after each of which a chain adapts; later it waits for the end of a batch
 VISITS = 512  # noted in a batch, on average
+SCOUTING = 32  # stretches
 FULLEST = 256  # columns in the largest start
 
 
@@ -40,6 +42,7 @@ class State(NamedTuple):
     inclusion: Floats  # a running estimate
     interest: Floats  # the same, or the probability of replacing a term if that is higher
     cycles: int
+    work: float  # so far, in flips among a few dozen terms
     reach: tuple[int, float]  # the size and the signal up to which scores are tabulated
 
 
@@ -53,17 +56,21 @@ class Tempered:
         self._log_priors = model_prior.log_probabilities(len(space.free))
         self._widths, self._scan = np.array(space.widths), Scan(space, subsets)
         self._tables: dict[tuple[int, float], Table] = {}
+        self.leap: Leap | None = None
+        self.fullest = min(space.edges[-1] - space.widths[0], subsets.n // 3, FULLEST)
+        if space.edges[-1] <= min(subsets.n - 2, FULLEST):
+            self.fullest = space.edges[-1]
+
+    def scout(self, rng: np.random.Generator) -> Batch:
+        """A short chain from the smallest model."""
+        return self.advance(self.start(0, rng), SCOUTING * STRETCH, rng)[1]
 
     def start(self, chain: int, rng: np.random.Generator, /) -> State:
         """Chains start from nothing, from as much as the rows can bear, and from between."""
-        space = self.space
-        most = min(space.edges[-1] - space.widths[0], self.subsets.n // 3, FULLEST)
-        if space.edges[-1] <= min(self.subsets.n - 2, FULLEST):
-            most = space.edges[-1]
-        order = 1 + rng.permutation(space.levels - 1)
-        inside = self.fill(order, space.widths[0] + math.ceil(most * (chain % 4 / 3) ** 2))
+        space, order = self.space, 1 + rng.permutation(self.space.levels - 1)
+        inside = self.fill(order, space.widths[0] + math.ceil(self.fullest * (chain % 4 / 3) ** 2))
         guess = np.full(space.levels, inside.sum() / space.levels)
-        return State(inside, guess, guess, 0, self._cover((0, 1.0), 0, 1.0))
+        return State(inside, guess, guess, 0, 0.0, self._cover((0, 1.0), 0, 1.0))
 
     def fill(self, order: Iterable[int], most: int) -> Flags:
         """The model that takes each level in turn, with its margins, if there is room and rank."""
@@ -92,7 +99,7 @@ class Tempered:
         chances, pace = self._tune(state)
         visits, stretches = _Visits(space, self._log_priors), []
         terms = np.flatnonzero(chances[space.term_levels] * BLOCKS >= 1)
-        watched = space.term_levels[terms]
+        watched, before = space.term_levels[terms], state.work
         for _ in range(cycles):
             clock = Clock(steps / cycles / pace, pace, VISITS / steps)
             state, seen, drifts, rivals = self._cycle(state, chances, clock, visits, rng)
@@ -102,16 +109,17 @@ class Tempered:
                 state = _learn(state, share(seen), rivals, 1 / 2)
                 chances, pace = self._tune(state)
         state = _learn(state, share(masses), rivalry, min(1, 2 * cycles / (1 + state.cycles)))
-        width = np.maximum(chances, state.inclusion) @ self._widths
-        cost = 1 + width * min(width, self.subsets.n) / 4000 + 2 * (chances < 1).any()
-        controls = Stretches(terms, *np.swapaxes(stretches, 0, 1))
+        controls, cost = (
+            Stretches(terms, *np.swapaxes(stretches, 0, 1)),
+            (state.work - before) / steps,
+        )
         return state, Batch(masses[space.term_levels], visits, cost=cost, stretches=controls)
 
     def _tune(self, state: State) -> tuple[Floats, float]:
         """Each level's chance of joining a block, and the flips to expect in a unit of time."""
         chances = np.ones(self.space.levels)
         outside = (1 - state.inclusion) * self._widths
-        guests = max(GUESTS, state.inclusion[1:] @ self._widths[1:])
+        guests = max(GUESTS, state.inclusion[1:] @ self._widths[1:], 6 * state.inclusion @ outside)
         if not self.whole and guests < 0.7 * outside.sum():
             wish = state.interest.copy()
             # An interaction is of no use in a block without its margins.
@@ -122,6 +130,8 @@ class Tempered:
             for _ in range(12):
                 scale *= guests / (np.minimum(scale * wish, 1) @ outside)
             chances[1:] = np.minimum(scale * wish, 1)[1:]
+        if self.leap:  # a pace that followed the chain's size would favour large models
+            return chances, 5 + self.leap.share**0.25 * 1.5 * self.space.largest
         return chances, 1 + 2 * (state.inclusion[1:].sum() + TEMPER * chances[1:].sum())
 
     def _cycle(
@@ -133,12 +143,14 @@ class Tempered:
         rng: np.random.Generator,
     ) -> tuple[State, Floats, Floats, Floats]:
         """The next state, and by level: log masses, drifts, and chances of replacing a term."""
-        space, inside, reach = self.space, state.inside.copy(), state.reach
+        space, inside, reach, work = self.space, state.inside.copy(), state.reach, state.work
         whole = bool((chances == 1).all())
         blocks, drifts = self.cycle // STRETCH, np.zeros(space.levels)
         stretch = clock._replace(duration=clock.duration / blocks)
         sums, faint = np.zeros((space.levels, 2)), np.full((space.levels, 2), -np.inf)
         for _ in range(blocks):
+            if self.leap:
+                inside = self.leap(inside, self._log_evidence, rng)
             if whole:
                 levels, block = np.arange(space.levels), self._whole
             else:
@@ -152,6 +164,7 @@ class Tempered:
             faint[levels] = np.logaddexp(faint[levels], record.faint)
             drifts[levels] += record.drifts
             visits.add(levels, record)
+            work += _work(block, record)
         with np.errstate(divide="ignore"):
             masses = np.logaddexp(np.log(sums), faint)
         rivals = np.zeros(space.levels)
@@ -165,7 +178,7 @@ class Tempered:
             )
             rivals = np.clip(rivalry, np.exp(-np.logaddexp(0, -odds)) * ~inside, 1)
         return (
-            state._replace(inside=inside, cycles=state.cycles + 1, reach=reach),
+            state._replace(inside=inside, cycles=state.cycles + 1, work=work, reach=reach),
             masses,
             drifts,
             rivals,
@@ -209,6 +222,19 @@ class Tempered:
                 odds[levels] = score(size, signals) + volumes + self._log_priors[count + 1] - here
         return odds, outlook.rivalry, reach
 
+    def _log_evidence(self, inside: Flags) -> float:
+        """That of one subset under a g-prior, or -inf if it is not a model."""
+        space, floors = self.space, self.subsets.floors
+        columns = np.flatnonzero(inside[space.column_levels])
+        if len(columns) > space.largest or (np.diff(1 * inside[space.pairs]) < 0).any():
+            return -np.inf
+        pivots = abs(np.diag(self.subsets.part(columns)[0]))
+        if (pivots[:-1] <= floors[columns]).any():
+            return -np.inf
+        signal = np.maximum(pivots[-1:], floors[-1]) ** -2 - 1
+        table = self._table(self._cover((0, 1.0), len(columns), signal[0]))
+        return float(look_up(table, 0, len(columns), signal)[0])
+
     @cached_property
     def _whole(self) -> Block:
         return self._block(np.ones(self.space.levels, dtype=bool), np.zeros(self.space.levels))
@@ -231,8 +257,11 @@ class Tempered:
 
     def _cover(self, reach: tuple[int, float], size: int, signal: float) -> tuple[int, float]:
         """A reach that takes in this size and signal, rounded up so that chains share tables."""
-        size = self.space.largest if self.whole else 1 << max(size - 1, 31).bit_length()
-        signal = 64.0 ** math.ceil(math.log(max(signal, 2), 64))
+        size = (
+            self.space.largest if self.whole or self.leap else 1 << max(size - 1, 31).bit_length()
+        )
+        base = 2.0**24 if self.leap else 64.0  # near saturation some residuals are minute
+        signal = base ** math.ceil(math.log(max(signal, 2), base))
         return max(reach[0], min(size, self.space.largest)), max(reach[1], signal)
 
     def _table(self, reach: tuple[int, float]) -> Table:
@@ -243,6 +272,12 @@ class Tempered:
                 subsets.log_evidence, sizes, self.space.largest, reach[1], subsets.n
             )
         return self._tables[reach]
+
+
+def _work(block: Block, record: Record) -> float:
+    """A flip scores each term and passes over each cell, and a block takes some setting up."""
+    each = 0.3 + len(block.bonuses) / 70 + block.sheets.size / 4000
+    return float((record.flips[0] + 2 * block.sheets.shape[1]) * each + 300)
 
 
 def _learn(state: State, inclusion: Floats, rivalry: Floats, weight: float) -> State:

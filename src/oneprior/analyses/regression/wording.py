@@ -60,6 +60,7 @@ def notes(design: Design, columns: Linear, search: Searched) -> list[str]:
             f"Subsets of more than {_count(space.largest, 'column')} leave no residual degree of "
             "freedom and get no weight."
         )
+    found += search.notes
     if search.collinear or (space.largest < sum(space.widths) and not crowded):
         which = "" if crowded else f" (earlier ones determine {listing(columns.dependent)})"
         found.append(f"Some columns are collinear{which}. Subsets of deficient rank get no weight.")

@@ -14,6 +14,7 @@ from oneprior.priors.zellner import GPrior, ProjectedGPrior, Zellner, ZellnerMix
 from oneprior.rules import JEFFREYS, KL, Rule
 
 Stated = GPrior | ZellnerMixture
+ALIKE = 24  # sizes that share one matrix product
 
 
 def restrict(prior: Zellner, dropped: int, rule: Rule) -> Zellner:
@@ -79,8 +80,9 @@ class ZellnerSubsets(Subsets):
         )
 
     def log_evidence(self, sizes: Ints, signals: Floats, fineness: float = 1.0) -> Floats:
-        _, by_size, by_signal = self._integrand(sizes, signals, fineness)
-        logs = log_dot(by_size, by_signal) + (self.n - 1) / 2 * np.log1p(signals)
+        logs = self._integrals(sizes, signals, 1, fineness)[0] + (self.n - 1) / 2 * np.log1p(
+            signals
+        )
         # With no columns, or no residual to tell signal from noise, the data say nothing.
         logs[(sizes == 0) | (sizes == self.n - 1)] = 0
         return logs[None]
@@ -92,9 +94,7 @@ class ZellnerSubsets(Subsets):
         return float(abs(usual - finer).max()) + self.rounding(signals)
 
     def shrinkage(self, sizes: Ints, signals: Floats) -> Floats:
-        log_g, by_size, by_signal = self._integrand(sizes, signals)
-        weighted = np.vstack([by_size - power * np.logaddexp(0, log_g) for power in range(3)])
-        sums = log_dot(weighted, by_signal).reshape(3, len(sizes), -1)
+        sums = self._integrals(sizes, signals, 3)
         return np.exp(sums[1:] - sums[0])
 
     def degrees(self, sizes: Ints) -> Floats:
@@ -106,6 +106,21 @@ class ZellnerSubsets(Subsets):
         logs = by_size[rows] + by_signal
         below = np.exp(logs - log_sum(logs)[:, None]).cumsum(axis=1)[:, :-1]
         return 1 / (1 + np.exp(log_g[(below < uniforms[:, None]).sum(axis=1)]))
+
+    def _integrals(
+        self, sizes: Ints, signals: Floats, powers: int, fineness: float = 1.0
+    ) -> Floats:
+        """The logs of the integrals with each power of 1 − s, indexed [power, size, signal]."""
+        log_g, by_size, by_signal = self._integrand(sizes, signals, fineness)
+        log_1p_g, logs = np.logaddexp(0, log_g), np.empty((powers, len(sizes), len(signals)))
+        weighted = by_size - np.arange(powers)[:, None, None] * log_1p_g
+        # Moving a power of g from one factor to the other keeps their peaks within reach.
+        falls = (sizes + self._dropped[sizes]) // ALIKE * ALIKE / 2
+        for fall in np.unique(falls):
+            left = (weighted[:, falls == fall] + fall * log_1p_g).reshape(-1, len(log_g))
+            products = log_dot(left, by_signal - fall * log_1p_g)
+            logs[:, falls == fall] = products.reshape(powers, -1, len(signals))
+        return logs
 
     def _integrand(
         self, sizes: Ints, signals: Floats, fineness: float = 1.0
