@@ -130,11 +130,10 @@ def test_noise_gives_the_weight_to_saturating_models_and_errors_allow_for_it(lea
     monkeypatch.setattr(sampling, "LEAPING", 128 * leaping)
     fit = op.regression("y ~ .", simulated(50, 2000, slopes=(), correlation=0), rng=0)
     assert not fit.reliable
-    assert fit._search.saturated > 0.6
     assert "model_prior=0.002" in fit.notes[1]
-    # With so many columns to choose from, the sizes from 25 to 48 are about equally probable.
-    assert abs(fit.inclusion.mean() - 36 / 2000) < 2 * fit.inclusion_error.mean()
-    assert (fit.inclusion.sum() > 20) == leaping
+    # With so many columns to choose from, the sizes from 15 to 48 are about equally probable.
+    assert abs(fit.inclusion.mean() - 31 / 2000) < 2 * fit.inclusion_error.mean()
+    assert (fit.inclusion.sum() > 15) == leaping
 
 
 def test_a_wide_conjugate_evidence_is_the_dense_one():

@@ -75,6 +75,14 @@ def share(masses: Floats) -> Floats:
     return np.exp(masses[:, 0] - np.logaddexp(*masses.T))
 
 
+def flags_of(models: Sequence[Sequence[int]], terms: int) -> Flags:
+    """A row of flags for each model, from the places of its terms."""
+    inside = np.zeros((len(models), terms), dtype=bool)
+    for flags, places in zip(inside, models, strict=True):
+        flags[list(places)] = True
+    return inside
+
+
 def chosen(terms: Sequence[str], inside: Flags) -> list[str]:
     """The terms that one row of flags picks."""
     return [terms[place] for place in np.flatnonzero(inside).tolist()]

@@ -16,7 +16,7 @@ from oneprior.search.plan import Plan
 from oneprior.search.sampled import Sampled
 from oneprior.search.saturation import Leap, Saturation
 from oneprior.search.space import Space
-from oneprior.search.tempered import LEARNING, STRETCH, Tempered
+from oneprior.search.tempered import STRETCH, Tempered
 
 MOST_STEPS = 2**22  # of a chain among a few dozen terms, at the default tolerance or a looser one
 PATIENCE = 1 / 6  # the share of those that is spent on a tolerance that is out of reach
@@ -37,7 +37,7 @@ class Sampling(Sampled):
     def __init__(self, space: Space, subsets: Subsets, plan: Plan) -> None:
         self.space, self.subsets, self.model_prior = space, subsets, plan.model_prior
         self._sampler = sampler = Tempered(space, subsets, plan.model_prior)
-        first, saturation = (8 if sampler.whole else LEARNING) * sampler.cycle, None
+        first, saturation = sampler.warm_up, None
         if subsets.baseline and space.largest == subsets.n - 2:
             saturation = Saturation(space, plan.model_prior.log_probabilities(len(space.free)))
             first = self._scout(saturation, first, plan.rng)
@@ -79,10 +79,9 @@ class Sampling(Sampled):
         visited, n, half = self.visited, self.subsets.n, saturation.half + len(self.space.kept)
         large = np.array([len(model) > half for model in visited.models])
         seen = float(visited.weights @ large[visited.which])
-        if seen > 0.1:  # enough for the chains' own spread to tell
-            return seen
         known = np.logaddexp.reduce(visited.log_evidence + visited.log_priors)
-        missed = guess = saturation.share(np.fmax(visited.total.log, known))
+        guess = saturation.share(np.fmax(visited.total.log, known))
+        missed = guess - seen
         if self._sampler.leap:
             missed = min(guess, 2 * n**2 / self.models)
         # There a term is about as likely as any other, whatever it was in the small models.

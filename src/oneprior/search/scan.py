@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oneprior.families.linear.sheet import Sheet
-from oneprior.families.linear.subsets import Subsets
+from oneprior.families.linear.subsets import Scores
 from oneprior.numerics import Floats, Ints
 from oneprior.search.base import Flags
 from oneprior.search.space import Space
@@ -30,7 +30,7 @@ class Outlook(NamedTuple):
 
 
 class Scan:
-    def __init__(self, space: Space, subsets: Subsets) -> None:
+    def __init__(self, space: Space, subsets: Scores) -> None:
         self._space, self._subsets, widths = space, subsets, np.array(space.widths)
         self._groups = []
         for width in np.unique(widths[1:]):

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oneprior.families.linear.subsets import Subsets
+from oneprior.families.linear.subsets import Scores
 from oneprior.numerics import Floats, Ints
 from oneprior.numerics.triangles import beyond, triangle
 from oneprior.search.base import Flags, share
@@ -33,7 +33,6 @@ BLOCKS = 8  # between scans
 STRETCH = 1024  # steps in one block
 LEARNING = 12  # cycles after each of which a chain adapts; later it waits for the end of a batch
 VISITS = 512  # noted in a batch, on average
-SCOUTING = 32  # stretches
 FULLEST = 256  # columns in the largest start
 
 
@@ -49,21 +48,23 @@ class State(NamedTuple):
 class Tempered:
     """A `Sampler`."""
 
-    def __init__(self, space: Space, subsets: Subsets, model_prior: ModelPrior) -> None:
+    def __init__(self, space: Space, subsets: Scores, model_prior: ModelPrior) -> None:
         self.space, self.subsets = space, subsets
         self.whole = space.edges[-1] - space.widths[0] <= WHOLE
         self.cycle = STRETCH * (1 if self.whole else BLOCKS)
+        self.warm_up = self.cycle * (8 if self.whole else LEARNING)  # steps
         self._log_priors = model_prior.log_probabilities(len(space.free))
         self._widths, self._scan = np.array(space.widths), Scan(space, subsets)
         self._tables: dict[tuple[int, float], Table] = {}
         self.leap: Leap | None = None
+        self.visits = VISITS
         self.fullest = min(space.edges[-1] - space.widths[0], subsets.n // 3, FULLEST)
         if space.edges[-1] <= min(subsets.n - 2, FULLEST):
             self.fullest = space.edges[-1]
 
     def scout(self, rng: np.random.Generator) -> Batch:
         """A short chain from the smallest model."""
-        return self.advance(self.start(0, rng), SCOUTING * STRETCH, rng)[1]
+        return self.advance(self.start(0, rng), self.warm_up // 3, rng)[1]
 
     def start(self, chain: int, rng: np.random.Generator, /) -> State:
         """Chains start from nothing, from as much as the rows can bear, and from between."""
@@ -101,7 +102,7 @@ class Tempered:
         terms = np.flatnonzero(chances[space.term_levels] * BLOCKS >= 1)
         watched, before = space.term_levels[terms], state.work
         for _ in range(cycles):
-            clock = Clock(steps / cycles / pace, pace, VISITS / steps)
+            clock = Clock(steps / cycles / pace, pace, self.visits / steps)
             state, seen, drifts, rivals = self._cycle(state, chances, clock, visits, rng)
             masses, rivalry = np.logaddexp(masses, seen + math.log(pace)), rivalry + rivals / cycles
             stretches.append((share(seen[watched]), drifts[watched] / clock.duration))

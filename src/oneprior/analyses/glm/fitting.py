@@ -14,13 +14,12 @@ from oneprior.priors import Prior
 from oneprior.priors.zellner import Zellner
 from oneprior.rules import JEFFREYS, KL, Condition, Rule
 from oneprior.search.deriving import Deriving
-from oneprior.search.glm.sampling import Sampling
 from oneprior.search.glm.scorer import Scorer
 from oneprior.search.glm.weighing import Weighing
 from oneprior.search.plan import Plan
 from oneprior.search.space import Space
 
-QUICK = 2**17  # models: chains would fit as many
+QUICK = 2**26  # models times rows, which take some seconds to enumerate
 
 
 def fit(counts: Counts, prior: Prior, rule: Rule, plan: Plan) -> GeneralisedRegression:
@@ -51,6 +50,7 @@ def fit(counts: Counts, prior: Prior, rule: Rule, plan: Plan) -> GeneralisedRegr
     scorer = Scorer(problem, np.array(list(widths.values())))
 
     search: Drawing
+    quick = min(max(QUICK // design.n, 2**9), 2**17)
     if rule in (JEFFREYS, KL):
         search = Deriving(space, full, rule, plan, scorer)
     elif rule != Condition():
@@ -58,8 +58,10 @@ def fit(counts: Counts, prior: Prior, rule: Rule, plan: Plan) -> GeneralisedRegr
             f'A {likelihood.title} regression takes the rule "condition", "jeffreys" or "kl", '
             f"not {rule}."
         )
-    elif plan.method == "enumerate" or space.enumerable(QUICK if plan.method == "auto" else 1):
+    elif plan.method == "enumerate" or space.enumerable(quick if plan.method == "auto" else 1):
         search = Weighing(space, scorer, plan)
     else:
-        search = Sampling(space, scorer, family.linear, plan)
+        from oneprior.search.glm.sampling import sample  # loads Numba
+
+        search = sample(space, scorer, family.linear, plan)
     return GeneralisedRegression(counts, full, rule, search, plan.rng)

@@ -151,7 +151,7 @@ class GLM(Family):
         if isinstance(prior, Derived):
             return self.integral(prior, data, effort).estimate
         problem = self.problem(prior, data)
-        return Importance(problem, problem.basis()[None], effort.rng).estimate(effort.tolerance)
+        return Importance.alone(problem, problem.basis(), effort)[1]
 
     def integral(self, prior: Prior, data: Any, effort: Effort, size: int = DRAWS) -> "Integral":
         """The evidence, and weighted draws of the coefficients with the intercept first.
@@ -173,8 +173,7 @@ class GLM(Family):
             route = projected if prior.rule == KL else jeffreys
             estimate, points, weights = route.integral(problem, columns, len(kept), effort)
         else:
-            sampler = Importance(problem, kept[None], effort.rng)
-            estimate = sampler.estimate(effort.tolerance)
+            sampler, estimate = Importance.alone(problem, kept, effort)
             points, weights = sampler.worth(size)
         draws = np.zeros((len(points), width))
         draws[:, kept] = problem.coefficients(kept, points)

@@ -1,11 +1,14 @@
 """The true evidence and the posterior of a batch of models, by importance sampling."""
 
 from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from oneprior.effort import Effort
 from oneprior.estimate import Estimate
+from oneprior.families.glm.departures import Departures
 from oneprior.families.glm.designs import blocks
 from oneprior.families.glm.problem import Problem
 from oneprior.families.glm.proposals import Adapted, Draws, Proposal, Quadratic
@@ -22,36 +25,42 @@ ENOUGH = 24  # effective pairs of draws, below which an error cannot be trusted
 
 
 class Importance:
-    """Models of one size, each with the proposal that suits it."""
+    """Models of one size, each with the proposal that suits it.
 
-    def __init__(self, problem: Problem, columns: Ints, rng: np.random.Generator) -> None:
-        self._rng, self._size, rows = rng, columns.shape[1], len(problem.y)
-        self.pairs = int(np.clip(2**14 // rows, 32, 128))  # that are drawn at a time
-        self._budget = BUDGET // (rows + 20 * self._size + 50)
+    `targets` are the errors of their log evidences to aim for.
+    """
+
+    def __init__(
+        self, problem: Problem, columns: Ints, targets: Floats, rng: np.random.Generator
+    ) -> None:
+        self._rng, self._size, self._targets = rng, columns.shape[1], targets
         modes = problem.modes(columns)
-        self._quadratic = Quadratic(problem, modes)
+        departures = Departures(problem, modes, targets / 2)
+        self._quadratic = Quadratic(problem, modes, departures)
+        self.pairs = int(np.clip(2**14 // departures.rows.max(), 32, 128))  # drawn at a time
         self._units = self._quadratic.logs.copy()  # of the weights, in logs
         self._sums, spreads = np.zeros((6, len(columns))), np.empty(len(columns))
         for which, draws in self._draws(self._quadratic, np.arange(len(columns))):
-            departures = draws.log_weights - self._units[which, None]
-            departures = np.clip(departures - np.log(draws.controls + 1e-300), -50, 50)
-            spreads[which] = np.sqrt(np.mean(draws.controls * departures**2, axis=1))
+            logs = draws.log_weights - self._units[which, None]
+            logs = np.clip(logs - np.log(draws.controls + 1e-300), -50, 50)
+            spreads[which] = np.sqrt(np.mean(draws.controls * logs**2, axis=1))
             self._add(which, draws)
         self.skewed = np.flatnonzero(~(spreads < SKEWED))
+        rows, self._biases = departures.rows.copy(), departures.noise / 2  # the mean of exp(noise)
+        rows[self.skewed], self._biases[self.skewed] = len(problem.y), 0
+        self._budget = BUDGET // (rows + 20 * self._size + 50)
         if len(self.skewed):
             self._adapted = Adapted(problem, modes.take(self.skewed), rng)
             for which, draws in self._draws(self._adapted, np.arange(len(self.skewed))):
                 self._units[self.skewed[which]] = draws.log_weights.max(axis=1)
             self._sums[:, self.skewed] = 0
 
-    def evidence(
-        self, targets: Floats, budgets: Floats | float = 1
-    ) -> tuple[Floats, Floats, Flags]:
+    def evidence(self, budgets: Floats | float = 1) -> tuple[Floats, Floats, Flags]:
         """Log evidences, their errors, and whether those can be trusted.
 
         A model's target is given up once it has cost so many times the usual budget.
         """
-        most = np.maximum(self._budget * budgets, 1024)
+        targets, most = self._targets, np.maximum(self._budget * budgets, 1024)
         self.improve((targets < 0.01) & (most > 2**10 * self._size))
         wanted = np.zeros(len(targets))
         wanted[self.skewed] = 2 * self.pairs
@@ -68,6 +77,7 @@ class Importance:
             wanted = np.minimum(pairs * np.minimum(1.2 * shortfalls, 16), limits) - pairs
             wanted[(shortfalls <= 1) | (wanted < 0)] = 0
             if not wanted.any():
+                errors = np.hypot(errors, self._biases)
                 return self._units + np.log(ratios), errors, w**2 >= ENOUGH * ww
 
     def improve(self, exacting: Flags) -> None:
@@ -85,16 +95,17 @@ class Importance:
             weights = np.exp(logs[own] - logs[own].max()).ravel()
             yield points[own].reshape(-1, self._size), weights / weights.sum()
 
-    def estimate(self, tolerance: float | None) -> Estimate:
-        """The evidence of a lone model."""
-        target = np.array([tolerance or TOLERANCE])
-        logs, errors, sound = self.evidence(target, PATIENT if tolerance else 1)
-        return Estimate(logs[0], errors[0], METHOD, bool(sound[0]))
+    @classmethod
+    def alone(cls, problem: Problem, columns: Ints, effort: Effort) -> tuple[Self, Estimate]:
+        """The sampler of a lone model, and its evidence."""
+        sampler = cls(problem, columns[None], np.array([effort.tolerance or TOLERANCE]), effort.rng)
+        logs, errors, sound = sampler.evidence(PATIENT if effort.tolerance else 1)
+        return sampler, Estimate(logs[0], errors[0], METHOD, bool(sound[0]))
 
     def worth(self, size: int) -> tuple[Floats, Floats]:
         """Weighted draws from a lone model, once estimated, that are worth about so many."""
         pairs, w, _, ww, *_ = self._sums[:, 0]
-        wanted = min(size * pairs * ww / w**2, max(size, self._budget))
+        wanted = min(size * pairs * ww / w**2, max(size, self._budget[0]))
         return next(self.sample(np.array([int(wanted)])))
 
     def _each(self, chunks: Ints) -> Iterator[tuple[Ints, Draws]]:

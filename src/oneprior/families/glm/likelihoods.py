@@ -148,7 +148,7 @@ class Logit(Binomial):
         means = np.exp(low, out=low)
         means *= likelier
         curvatures = (1 - likelier) * likelier
-        if self.trials.max() > 1 or not self.trials.all():
+        if (self.trials != 1).any():
             means *= self.trials
             curvatures *= self.trials
         return total, np.subtract(y, means, out=means), curvatures
@@ -219,8 +219,8 @@ class Log(Likelihood):
         return np.vecdot(self.shifted(eta), y) - self.mean(eta) @ self.trials
 
     def expand(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
-        means = self.mean(eta)
-        return np.vecdot(self.shifted(eta), y) - means @ self.trials, y - means, means
+        means = self.mean(eta) * self.trials
+        return np.vecdot(self.shifted(eta), y) - means.sum(axis=-1), y - means, means
 
     def cdf(self, y: Floats, eta: Floats) -> Floats:
         return special.gammaincc(y + 1, self.mean(eta))

@@ -56,7 +56,7 @@ class Problem:
         self.y, self.width = y, len(x) + 1
         self.constant = float(likelihood.constant(y).sum())
         self.spread = Spread(1.0)
-        self._weights: Floats | None = None
+        self.information: Floats | None = None  # each row's, where that scales the prior
         if isinstance(prior, Normal):
             means, sds = (np.broadcast_to(v, self.width) for v in (prior.loc, prior.scale))
             self.shift, self.centres, self.units = 0.0, np.zeros(len(x)), sds[1:]
@@ -82,7 +82,7 @@ class Problem:
                 "no information by which to scale a g-prior. Use op.priors.Normal(0, sd)."
             )
         self.level = float(project(likelihood, ones, y[None])[0, 0])
-        self._weights = weights = likelihood.information(np.full(len(y), self.level))
+        self.information = weights = likelihood.information(np.full(len(y), self.level))
         self.centres = x @ (weights / weights.sum())
         x = x - self.centres[:, None]
         reach = abs(x).max(axis=1, where=weights > 0, initial=0)
@@ -116,17 +116,17 @@ class Problem:
     def roots(self, columns: Ints) -> Floats:
         count, size = columns.shape
         identity = np.eye(size - 1)
-        if self._weights is None:
+        if self.information is None:
             return np.tile(identity, (count, 1, 1))
-        grams = self.pool.designs(columns).grams(np.arange(count), self._weights[None])
+        grams = self.pool.designs(columns).grams(np.arange(count), self.information[None])
         return np.linalg.cholesky(grams[:, 1:, 1:] + JITTER * size * identity)
 
     def basis(self) -> Ints:
         """The full model, less any columns that a g-prior finds determined by earlier ones."""
-        if self._weights is None:
+        if self.information is None:
             return np.arange(self.width)
         kept, axes = [0], np.empty((0, len(self.y)))
-        for place, column in enumerate(self.pool.x[1:] * np.sqrt(self._weights), start=1):
+        for place, column in enumerate(self.pool.x[1:] * np.sqrt(self.information), start=1):
             own = column - (axes @ column) @ axes
             own -= (axes @ own) @ axes
             if own @ own > COLLINEAR:

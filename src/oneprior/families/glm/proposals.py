@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from oneprior.families.glm.departures import Departures
 from oneprior.families.glm.likelihoods import LOG_ROOT_TAU
 from oneprior.families.glm.problem import Modes, Problem, cholesky, log_determinant
 from oneprior.numerics import Floats, Ints
@@ -36,14 +37,14 @@ class Quadratic:
     are informative.
     """
 
-    def __init__(self, problem: Problem, modes: Modes) -> None:
-        self._problem, self._modes, self._points = problem, modes, modes.points
+    def __init__(self, problem: Problem, modes: Modes, departures: Departures) -> None:
+        self._modes, self._departures = modes, departures
         # Axes along which the posterior at every g is independent.
         inverses = np.linalg.inv(modes.factors)
         halves = inverses[:, :, 1:] @ modes.roots
         stiffness, turns = np.linalg.eigh(halves @ halves.mT)
         self._axes, self._stiffness = turns.mT @ inverses, np.maximum(stiffness, 0)
-        self._centres = ((self._points - modes.means)[:, None] @ modes.factors @ turns)[:, 0]
+        self._centres = ((modes.points - modes.means)[:, None] @ modes.factors @ turns)[:, 0]
         k, squares = modes.columns.shape[1] - 1, self._stiffness * self._centres**2
         log_g, weights = problem.spread.grid(k, squares.sum(axis=1).max())
         self._steps = np.exp(np.minimum(-log_g, 25)) - 1 / modes.g[:, None]
@@ -58,17 +59,14 @@ class Quadratic:
         self._ladder = (shares.cumsum(axis=1).clip(max=1) + np.arange(len(shares))[:, None]).ravel()
 
     def draw(self, which: Ints, pairs: int, rng: np.random.Generator) -> Draws:
-        modes, fits, size = self._modes, self._modes.fits, self._axes.shape[1]
+        fits, size = self._modes.fits, self._axes.shape[1]
         places = self._ladder.searchsorted(which[:, None] + rng.random((len(which), pairs)))
         pulls = self._steps.take(places, mode="clip")[..., None] * self._stiffness[which, None]
         widths = np.maximum(1 + pulls, 1e-12)
         z, squares, log_densities = _student((len(which), pairs, size), 6 + size, rng)
         centres, z = -pulls * self._centres[which, None] / widths, z / np.sqrt(widths)
         gaps = np.hstack([centres + z, centres - z]) @ self._axes[which] + fits.step[which, None]
-        slopes = fits.gradient[which, None] - gaps @ fits.curvature[which] / 2
-        points = fits.point[which, None] + gaps
-        departures = self._problem.log_likelihood(modes.columns[which], points)
-        departures -= fits.total[which, None] + np.einsum("mdc,mdc->md", slopes, gaps)
+        points, departures = fits.point[which, None] + gaps, self._departures(which, gaps, rng)
         log_controls = np.tile(-squares / 2 - size * LOG_ROOT_TAU - log_densities, 2)
         return Draws(
             points, self.logs[which, None] + departures + log_controls, np.exp(log_controls)

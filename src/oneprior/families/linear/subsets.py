@@ -25,23 +25,37 @@ class Coordinates(NamedTuple):
     intercept_variance: float
 
 
-class Subsets(ABC):
-    """Evidence and posteriors of all subsets, through two numbers for each.
+class Scores(ABC):
+    """The evidence of all subsets, through two numbers for each.
 
     Those are its `size` in columns and its `signal`, the explained sum of squares over the
     residual one, in a least-squares problem called a sheet. Its last column
     is the response, of length 1. The first sheet gives the posterior. If there is a
     second, it is the prior, and the evidence also has the factor √(det second / det first)
     over the subset's columns.
+    """
+
+    n: int
+    problems: list[Sheet]
+    floors: Floats  # as in Scatter, for the columns of the first sheet
+
+    @abstractmethod
+    def log_evidence(self, sizes: Ints, signals: Floats) -> Floats:
+        """Each sheet's share of the log evidence, indexed [sheet, size, signal]."""
+
+    def part(self, columns: Ints) -> Floats:
+        """Each sheet's triangle for these columns and the response."""
+        return np.array([problem.triangles(columns) for problem in self.problems])
+
+
+class Subsets(Scores):
+    """The posteriors too.
 
     Given σ² and a shrinkage s, a subset's θ is normal around s times the least-squares solution,
     with s σ² times the least-squares covariance. Given s, σ² is 1 − s (1 − RSS) over a
     chi-squared variable.
     """
 
-    n: int
-    problems: list[Sheet]
-    floors: Floats  # as in Scatter, for the columns of the first sheet
     fixed: int  # leading columns that are in every subset
     largest: int  # the most columns that a subset may have
     coordinates: Coordinates
@@ -49,10 +63,6 @@ class Subsets(ABC):
     constant_shrinkage: float  # 1 − s, or NaN where that is uncertain
     perfect = False  # whether all the columns together leave no residual
     unbounded = False  # whether all the columns together have infinite evidence
-
-    @abstractmethod
-    def log_evidence(self, sizes: Ints, signals: Floats) -> Floats:
-        """Each sheet's share of the log evidence, indexed [sheet, size, signal]."""
 
     def error(self, sizes: Ints, signals: Floats) -> float:
         """The largest numerical error of `log_evidence` at these points."""
@@ -70,10 +80,6 @@ class Subsets(ABC):
     def draw_shrinkage(self, sizes: Ints, signals: Floats, uniforms: Floats) -> Floats:
         """For each of some subsets, 1 − s at one quantile of its posterior."""
         return np.full(len(sizes), self.constant_shrinkage)
-
-    def part(self, columns: Ints) -> Floats:
-        """Each sheet's triangle for these columns and the response."""
-        return np.array([problem.triangles(columns) for problem in self.problems])
 
     def solve(self, columns: Ints) -> tuple[Floats, Floats, Floats]:
         """For each row of columns, padded with −1: the RSS, θ, and a root of θ's covariance."""

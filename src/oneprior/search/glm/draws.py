@@ -21,12 +21,12 @@ def draw(
     scorer: Scorer, inside: Flags, probabilities: Floats, rng: np.random.Generator, threads: int
 ) -> Pooled:
     """From every probable model, and from a sample of the others."""
-    total = int(np.clip(CELLS // len(scorer.problem.y), 2**13, 2**17))
+    total = int(np.clip(CELLS // len(scorer.problem.y), 2**14, 2**17))
     # Rare terms get more models than their due, so that they too have coefficients.
     inclusion = np.einsum("m,mt->t", probabilities, inside)
     rarity = np.einsum("mt,t->m", inside, 1 / (inclusion + 1e-100)) / len(inclusion)
     chances = np.minimum(min(total // 64, 512) * probabilities * (1 + rarity / 2), 1)
-    chances[(probabilities > 0) & (len(inside) <= FEW)] = 1
+    chances[(probabilities > 1e-12) & (len(inside) <= FEW)] = 1
     order = np.argsort(-chances, kind="stable")
     picked = order[np.diff(np.floor(chances[order].cumsum() + rng.random()), prepend=0) > 0]
     weights = probabilities[picked] / chances[picked]
@@ -42,7 +42,8 @@ def draw(
 
 def _draw(problem: Problem, total: int, task: tuple[Ints, Floats, Ints, int]) -> list[Part]:
     columns, shares, groups, seed = task
-    sampler, parts = Importance(problem, columns, np.random.default_rng(seed)), []
+    targets = np.full(len(columns), 0.004)
+    sampler, parts = Importance(problem, columns, targets, np.random.default_rng(seed)), []
     sampler.improve(shares > 0.02)
     samples = sampler.sample(1 + (total * shares).astype(np.int64))
     for model, (points, weights) in enumerate(samples):
@@ -50,7 +51,8 @@ def _draw(problem: Problem, total: int, task: tuple[Ints, Floats, Ints, int]) ->
         if model in sampler.skewed:
             orders = separation.orders(problem, own)
         chunks, places = np.divmod(np.arange(len(points)), 2 * sampler.pairs)
-        spread = (chunks * sampler.pairs + places % sampler.pairs) % GROUPS  # pairs stay together
+        # Pairs stay together. So do chunks, which may share a sample of rows, if they are enough.
+        spread = (chunks if chunks[-1] >= 2 * GROUPS else places % sampler.pairs) % GROUPS
         grouped = spread if groups[model] < 0 else np.full(len(points), groups[model])
         values = problem.coefficients(own, points)
         parts.append(Part(own, values, shares[model] * weights, grouped, orders))

@@ -19,7 +19,7 @@ from oneprior.search.listed import Listed
 from oneprior.search.plan import Plan
 
 CORRECTED = "Laplace's approximation, corrected"
-FEW = 256  # so many models all get their true evidence
+FEW, FEW_ROWS = 256, 2**20  # so many models, with so many rows in all, each get their true evidence
 PROBABLE = 1e-3  # the probability from which a model always does
 PROBES = 32  # other models that do, at first
 MOST = 4096  # true evidences, after which a tolerance is given up
@@ -100,12 +100,13 @@ def refine(
     logs, spread, least, aim = screened, 0.0, PROBABLE, 0.4 * tolerance
     loosest = np.clip(TOLERANCE * count / 16, TOLERANCE, LOOSEST)
     refined, more = None, PROBES
+    few = count <= min(FEW, FEW_ROWS / len(scorer.problem.y))
     while True:
         shares = np.exp(logs + log_priors - (logs + log_priors).max())
         shares /= shares.sum()
         # Errors in inverse proportion to the root of the probability cost the least.
         targets = np.minimum(aim / np.sqrt(shares + 1e-12), loosest)
-        wanted = ~true & ((shares * np.exp(2 * spread) > least) | (count <= FEW))
+        wanted = ~true & ((shares * np.exp(2 * spread) > least) | few)
         drawn = _probes(shares, ~true & ~wanted, more, rng)
         probes[drawn] = wanted[drawn] = True
         budgets = min((TOLERANCE / loosest) ** 2, 2 / count) + 5 * (TOLERANCE / aim) ** 2 * shares

@@ -1,4 +1,4 @@
-"""The submodels of a GLM, sampled on Laplace's approximation and reweighted to the truth."""
+"""The submodels of a GLM, sampled on an approximation and reweighted to the truth."""
 
 import copy
 import math
@@ -12,9 +12,11 @@ from oneprior.families.linear.family import Linear
 from oneprior.numerics import Floats
 from oneprior.priors import GPrior
 from oneprior.rules import JEFFREYS
-from oneprior.search.base import Weighed, chosen, share
-from oneprior.search.chains import run_chains, standard_error
+from oneprior.search.base import Flags, Weighed, chosen, flags_of, share
+from oneprior.search.census import prior_mass
+from oneprior.search.chains import Run, run_chains, standard_error
 from oneprior.search.glm.draws import draw
+from oneprior.search.glm.linearised import linearised
 from oneprior.search.glm.refinement import refine
 from oneprior.search.glm.scorer import Scorer
 from oneprior.search.glm.walkers import WALKERS, Walkers
@@ -27,52 +29,74 @@ TOLERANCE = 0.005  # of every inclusion probability, unless the caller states an
 MOST_STEPS = 2**10  # of a crowd, at that tolerance
 
 
+def sample(space: Space, scorer: Scorer, columns: Linear, plan: Plan) -> "Sampling":
+    """By the chains of a linear regression where those will do, and otherwise by fitting."""
+    tolerance, chains = plan.tolerance or TOLERANCE, copy.copy(plan)
+    effort = min(64, max(1, TOLERANCE / tolerance) ** 2)
+    if sampler := linearised(space, scorer, plan):
+        chains.tolerance = tolerance * 0.7  # the rest is for the reweighting
+        run = run_chains(
+            sampler, chains, first=sampler.warm_up // 3, most=int(2**21 * effort), patience=1 / 4
+        )
+        found = Sampling(space, scorer, columns, plan, run, walking=False)
+        if found.reliable or not run.converged:
+            return found
+    chains.tolerance = tolerance * 0.9
+    # A walker's run is short, so what is left of its start would show against the error.
+    first = max(24, round(16 * math.log(0.3 / tolerance)), len(space.free) // 64)
+    walkers, most = Walkers(space, scorer, plan.model_prior), max(8 * first, MOST_STEPS * effort)
+    walkers.calibrate(24, plan.rng, plan.threads)
+    run = run_chains(walkers, chains, first=first, most=int(most), warm_up=1 / 3, patience=1 / 4)
+    return Sampling(space, scorer, columns, plan, run, walking=True)
+
+
 class Sampling(Sampled):
+    """`run` is that of walkers, whose scores are Laplace's approximation, or a linearised one."""
+
     collinear = 0
 
-    def __init__(self, space: Space, scorer: Scorer, columns: Linear, plan: Plan) -> None:
+    def __init__(
+        self, space: Space, scorer: Scorer, columns: Linear, plan: Plan, run: Run, *, walking: bool
+    ) -> None:
         self.space, self.model_prior, self._scorer = space, plan.model_prior, scorer
         self._threads, tolerance = plan.threads, plan.tolerance or TOLERANCE
-        chains = copy.copy(plan)
-        chains.tolerance = tolerance * 0.9  # the rest is for the reweighting
-        # A walker's run is short, so what is left of its start would show against the error.
-        first = max(24, round(16 * math.log(0.3 / tolerance)), len(space.free) // 64)
-        most = max(8 * first, MOST_STEPS * min(64, max(1, TOLERANCE / tolerance) ** 2))
-        walkers = Walkers(space, scorer, plan.model_prior)
-        walkers.calibrate(24, plan.rng, plan.threads)
-        run = run_chains(walkers, chains, first=first, most=int(most), warm_up=1 / 3)
         prior = partial(self._prior_mass, int(plan.rng.integers(2**63)), columns)
         super().__init__(space.terms, run, null=space.kept, prior=prior, top=plan.top)
-        self.models *= WALKERS
+        self._walking = walking
+        self.models *= WALKERS if walking else 1
 
         visited = self.visited
-        inside = np.zeros((len(visited.models), len(self.terms)), dtype=bool)
-        for flags, places in zip(inside, visited.models, strict=True):
-            flags[list(places)] = True
-        times, screened = np.bincount(visited.which, visited.weights), visited.log_evidence
-        self._refined = refine(
-            scorer, self.terms, inside, screened, np.log(times) - screened, plan, 0.3 * tolerance
+        inside, rough = flags_of(visited.models, len(self.terms)), visited.log_evidence
+        screened = rough if walking else scorer.screen_all(inside, plan.threads)
+        screened = np.where(screened > -np.inf, screened, screened.max() - 1e3)
+        times = np.bincount(visited.which, visited.weights)
+        self._refined = refined = refine(
+            scorer, self.terms, inside, screened, np.log(times) - rough, plan, 0.3 * tolerance
         )
-        self._reweight(sparse.csr_array(inside), self._refined.probabilities / times)
-        self.reliable = self.reliable and self._refined.reliable and self._worst < 1.5 * tolerance
+        self._reweight(inside, np.exp(np.clip(refined.log_posteriors - np.log(times), -300, 300)))
+        self.reliable = self.reliable and refined.reliable and self._worst < 1.5 * tolerance
 
-    def _reweight(self, inside: sparse.csr_array, ratios: Floats) -> None:
+    def _reweight(self, inside: Flags, ratios: Floats) -> None:
         """Shift the chains' odds as the ratios of true to rough probability shift the visits'."""
         visited, sides = self.visited, []
+        # The rarer side of each term is summed, so that it keeps its digits.
+        usual = share(self.run.masses) > 0.5
+        unusual, batches = sparse.csr_array(inside ^ usual), visited.shares.shape
         for weights in (visited.weights, visited.weights * ratios[visited.which]):
-            by_batch = sparse.csr_array((weights, (visited.batch, visited.which)))
-            within = (by_batch @ inside).toarray()
-            sides.append(np.stack([within, by_batch.sum(axis=1)[:, None] - within], axis=-1))
+            by_batch = sparse.csr_array((weights, (visited.batch, visited.which)), batches)
+            rare = (by_batch @ unusual).toarray()
+            both = np.stack([rare, np.maximum(by_batch.sum(axis=1)[:, None] - rare, 0)], axis=-1)
+            sides.append(np.where(usual[:, None], both[..., ::-1], both))
         totals = np.sum(sides, axis=1)
-        seen = totals[0] > 1e-12
+        seen = (totals > 0).all(axis=0)
         totals = np.where(seen, totals, 1)
         rough, true = seen * np.array(sides) / totals[:, None]
         parts = ((true - rough) @ [1, -1]).reshape(len(self.run.batches), -1, len(self.terms))
         # Nothing is known of the ratios on a side that no visit reached, but for their spread.
-        spread = math.sqrt(visited.weights @ np.log(ratios[visited.which] + 1e-300) ** 2)
+        spread = math.sqrt(visited.weights @ np.log(ratios[visited.which]) ** 2)
         unseen = spread * ~seen.all(axis=1)
         errors = [self.run.errors, standard_error(parts), self._refined.errors, unseen]
-        self._masses = self.run.masses + np.log(totals[1] / totals[0] + 1e-300)
+        self._masses = self.run.masses + np.log(totals[1] / totals[0])
         self._errors = np.linalg.norm(errors, axis=0)
         inclusion = share(self._masses)
         self._worst = float((inclusion * (1 - inclusion) * self._errors).max())
@@ -106,9 +130,12 @@ class Sampling(Sampled):
 
     def describe(self) -> str:
         verdict = "" if self.reliable else ", NOT RELIABLE"
+        how = "runs on a quadratic approximation to the log likelihood"
+        if self._walking:
+            how = f"has {WALKERS} walkers and runs on Laplace's approximation"
         return (
-            f"{super().describe()}. A chain has {WALKERS} walkers and runs on Laplace's "
-            f"approximation. Of the models seen, {self._refined.coverage()}; after reweighting to "
+            f"{super().describe()}. A chain {how}. "
+            f"Of the models seen, {self._refined.coverage()}; after reweighting to "
             f"those the largest error is {self._worst:.2g}{verdict}"
         )
 
@@ -129,8 +156,6 @@ class Sampling(Sampled):
         return chosen(self.terms, inside)
 
     def _prior_mass(self, seed: int, columns: Linear) -> PriorMass:
-        from oneprior.search.census import prior_mass  # loads Numba
-
         space, subsets = self.space, None
         if space.largest < space.edges[-1] <= columns.n:
             # Which subsets are collinear is the same for a linear regression of any response.

@@ -80,5 +80,5 @@ def _screen(problem: Problem, task: tuple[Ints, Ints], _: object) -> tuple[Ints,
 
 def _weigh(problem: Problem, task: tuple[Ints, Floats, Floats, int]) -> Floats:
     columns, targets, budgets, seed = task
-    sampler = Importance(problem, columns, np.random.default_rng(seed))
-    return np.array(sampler.evidence(targets, budgets))
+    sampler = Importance(problem, columns, targets, np.random.default_rng(seed))
+    return np.array(sampler.evidence(budgets))
