@@ -23,6 +23,7 @@ from oneprior.rules import Rule
 from oneprior.smooth import evidence
 from oneprior.smooth.compiled import trace
 from oneprior.smooth.evidence import Fit
+from oneprior.smooth.expectations import Fineness
 from oneprior.smooth.measure import DRAWS, Measure, State
 from oneprior.smooth.observations import Observation, log_likelihood
 from oneprior.smooth.predictive import Predictive
@@ -129,7 +130,7 @@ class Custom(Family):
             prior, fit, replace(effort, seed=effort.rng, draws=DRAWS)
         )
 
-        def state(u: Any, fineness: int) -> State:
+        def state(u: Any, fineness: Fineness) -> State:
             before = version.state(u, fineness)
             return before._replace(log=before.log + self._likelihood(before.values, *fit.data))
 

@@ -20,6 +20,9 @@ from oneprior.numerics import Floats
 
 CACHED = 2**14  # elements of the largest array, over the points that are worked on at a time
 FREE = ("broadcast_in_dim", "convert_element_type", "reshape", "squeeze", "slice", "transpose")
+HOT = 1e8  # nanoseconds of work that repay the optimiser, without which XLA compiles far sooner
+# Where XLA still has its older code generator, that compiles in half the time and runs as fast.
+OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
 NEEDS_JAX = (
     jax.errors.TracerArrayConversionError,
     jax.errors.ConcretizationTypeError,
@@ -51,14 +54,18 @@ def mentions(function: Callable[..., Any], values: Mapping[str, Any]) -> tuple[s
 
 
 class Batched:
-    """function(point, *arrays) for each row of a matrix, as NumPy arrays."""
+    """function(point, *arrays) for each row of a matrix, as NumPy arrays.
 
-    def __init__(self, function: Callable[..., Any], dim: int) -> None:
-        self._function, self._dim = function, dim
+    It is `expected` to be called on so many points in all.
+    """
+
+    def __init__(self, function: Callable[..., Any], dim: int, expected: int = 0) -> None:
+        self._function, self._dim, self._expected = function, dim, expected
         self._programs: dict[Any, _Program] = {}
 
     def __call__(self, points: Floats, *arrays: Any) -> Any:
-        return self._program(arrays).run(points, arrays)
+        program = self._program(arrays)
+        return program.run(points, arrays, program.cost * max(len(points), self._expected) > HOT)
 
     def cost(self, *arrays: Any) -> float:
         """Roughly the nanoseconds for a point."""
@@ -100,25 +107,22 @@ class _Program:
             lowered = jax.jit(run, keep_unused=True).lower(
                 np.zeros((self._room, dim)), np.int64(0), self._constants, arrays
             )
-            text = lowered.as_text()
-            self._compiled = (
-                lowered.compile()
-                if "callback" in text  # whose meaning is not in the text
-                else _compile(
-                    _Text((hashlib.sha256(text.encode()).digest(), str(lowered.in_avals)), lowered)
-                )
-            )
+        text = lowered.as_text()
+        # A callback's meaning is not in the text.
+        digest = object() if "callback" in text else hashlib.sha256(text.encode()).digest()
+        self._text = _Text((digest, str(lowered.in_avals)), lowered)
 
-    def run(self, points: Floats, arrays: tuple[Any, ...]) -> Any:
+    def run(self, points: Floats, arrays: tuple[Any, ...], optimised: bool) -> Any:
         parts = []
         with jax.enable_x64(True):
+            compiled = _compile(self._text, optimised)
             for start in range(0, max(len(points), 1), self._room):
                 some, padded = (
                     points[start : start + self._room],
                     np.empty((self._room, points.shape[1])),
                 )
                 padded[: len(some)], padded[len(some) :] = some, some[-1] if len(some) else 0
-                found = self._compiled(padded, np.int64(len(some)), self._constants, arrays)
+                found = compiled(padded, np.int64(len(some)), self._constants, arrays)
                 parts.append([np.asarray(result)[: len(some)] for result in found])
         return self._tree.unflatten([np.concatenate(part) for part in zip(*parts, strict=True)])
 
@@ -129,9 +133,11 @@ class _Text:
     lowered: Any = field(compare=False)
 
 
-@functools.lru_cache(maxsize=128)
-def _compile(text: _Text) -> Any:
-    return text.lowered.compile()
+@functools.lru_cache(maxsize=256)
+def _compile(text: _Text, optimised: bool) -> Any:
+    return text.lowered.compile(
+        OPTIONS | ({} if optimised else {"xla_backend_optimization_level": 0})
+    )
 
 
 def _sizes(jaxpr: Any, repeats: int = 1) -> Iterator[tuple[int, int]]:

@@ -11,30 +11,34 @@ from oneprior.errors import OnePriorError, listing
 from oneprior.rules import Density
 from oneprior.smooth.compiled import Batched
 from oneprior.smooth.cuts import Cut
+from oneprior.smooth.expectations import DRAFT, Fineness, information_root, log_volume
 from oneprior.smooth.measure import Measure
-from oneprior.smooth.observations import Observe, information_root, log_volume
-from oneprior.smooth.program import Values
+from oneprior.smooth.program import Values, call
 from oneprior.smooth.surfaces import independent
+from oneprior.smooth.thinning import Thinning
 
-Factor = Callable[[Any, Any, int], Any]  # of the new coordinates, the parent's, and the fineness
+Factor = Callable[
+    [Any, Any, Fineness], Any
+]  # of the new coordinates, the parent's, and the fineness
 
 
-def jeffreys(parent: Measure, cut: Cut, observe: Observe, informed: set[str]) -> Factor:
+def jeffreys(parent: Measure, cut: Cut, thinning: Thinning, informed: set[str]) -> Factor:
     """The Jeffreys measure of the submodel over that of the model: √(det JᵀIJ / det I)."""
     before = np.flatnonzero(~_among(parent, parent.axes.owners, informed))
     after = np.flatnonzero(~_among(parent, cut.axes.owners, informed))
 
-    def root(v: Any, fineness: int) -> Any:
+    def root(v: Any, fineness: Fineness) -> Any:
+        observe, multiple = thinning(fineness)
         scores = information_root(
-            lambda at: observe(parent.state(at, fineness).values), v, fineness
+            lambda at: observe(parent.state(at, fineness).values), v, multiple
         )
         return scores[:, before]
 
-    def factor(u: Any, v: Any, fineness: int) -> Any:
+    def factor(u: Any, v: Any, fineness: Fineness) -> Any:
         triangle = jnp.linalg.qr(root(v, fineness))[1]
         return log_volume(triangle @ _tangents(cut, u)[before][:, after]) - log_volume(triangle)
 
-    roots = Batched(lambda u: jnp.linalg.qr(root(cut.embed(u)[0], 1))[1], len(cut.axes.owners))(
+    roots = Batched(lambda u: jnp.linalg.qr(root(cut.embed(u)[0], DRAFT))[1], len(cut.axes.owners))(
         _probes(cut)
     )
     roots = np.nan_to_num(roots)
@@ -61,9 +65,9 @@ def ordinary(parent: Measure, cut: Cut, on: Callable[[Values], Any] | None) -> F
         )
 
     def slopes(v: Any) -> Any:
-        return jax.jacfwd(lambda at: jnp.ravel(jnp.asarray(function(parent.state(at, 1).values))))(
-            v
-        )
+        return jax.jacfwd(
+            lambda at: jnp.ravel(jnp.asarray(function(parent.state(at, DRAFT).values)))
+        )(v)
 
     rows: Any = slice(None)
     if on:
@@ -80,7 +84,7 @@ def ordinary(parent: Measure, cut: Cut, on: Callable[[Values], Any] | None) -> F
                 f"{len(rows)}. It needs that many values, each with a slope on the submodel."
             )
 
-    def factor(u: Any, v: Any, _: int) -> Any:
+    def factor(u: Any, v: Any, _: Fineness) -> Any:
         if cut.free is None:
             return log_volume(_tangents(cut, u)) - log_volume(slopes(v)[rows].T)
         return -jnp.linalg.slogdet(jnp.delete(slopes(v)[rows], cut.free, axis=1))[1]
@@ -88,7 +92,7 @@ def ordinary(parent: Measure, cut: Cut, on: Callable[[Values], Any] | None) -> F
     return factor
 
 
-def density(parent: Measure, cut: Cut, rule: Density, call: Callable[[Any, Values], Any]) -> Factor:
+def density(parent: Measure, cut: Cut, rule: Density) -> Factor:
     """The stated measures have densities in the parameters, or in an embedding's arguments."""
     parent.require_stated("Density restriction")
     program = parent.program
@@ -97,7 +101,7 @@ def density(parent: Measure, cut: Cut, rule: Density, call: Callable[[Any, Value
         if program.sites[name].shape != program.shapes[name].shape:
             raise OnePriorError(f"Density restriction needs an op.Embedding that gives {name!r}.")
 
-    def factor(u: Any, v: Any, _: int) -> Any:
+    def factor(u: Any, v: Any, _: Fineness) -> Any:
         values, volume = program.unpack(v)[::2]
         own, own_volume = cut.own(u) if cut.own else ({}, 0.0)
 

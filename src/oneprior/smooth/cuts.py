@@ -11,6 +11,7 @@ from oneprior.errors import OnePriorError, listing, unknown
 from oneprior.numerics import Floats, Ints
 from oneprior.priors import Flat
 from oneprior.smooth.compiled import Batched, trace
+from oneprior.smooth.expectations import DRAFT, Fineness
 from oneprior.smooth.measure import Axes, Measure, State
 from oneprior.smooth.newton import solve
 from oneprior.smooth.program import Values
@@ -38,7 +39,7 @@ class Cut(NamedTuple):
     def measure(self, parent: Measure, title: str, factor: Any = None, **changes: Any) -> Measure:
         """The parent's weight on the cut, times exp(factor(u, v, fineness))."""
 
-        def state(u: Any, fineness: int) -> State:
+        def state(u: Any, fineness: Fineness) -> State:
             v, exists = self.embed(u)
             found = parent.state(v, fineness)
             extra = factor(u, v, fineness) if factor else 0.0
@@ -51,7 +52,7 @@ class Cut(NamedTuple):
 
 def by_equations(parent: Measure, constraint: Constraint) -> Cut | None:
     """None if the equations already hold."""
-    surfaces = Surfaces(parent, _straightened(parent, constraint))
+    surfaces = Surfaces(parent, _residuals(parent, constraint))
     rows = np.flatnonzero((abs(surfaces.values) > 1e-13).any(axis=0))
     if not len(rows):
         return None
@@ -83,7 +84,9 @@ def by_equations(parent: Measure, constraint: Constraint) -> Cut | None:
         origin[tied] = np.linalg.solve(matrix[:, tied], offsets)
         return cut(free, lambda u: (origin + basis @ u, True), (matrix, offsets))
     if constraint.inequalities:  # they may pick one branch
-        margins = Batched(lambda u: constraint.margins(parent.state(u, 1).values, jnp), parent.dim)
+        margins = Batched(
+            lambda u: constraint.margins(parent.state(u, DRAFT).values, jnp), parent.dim
+        )
         inside = (margins(points) > 0).all(axis=1)
         points, slopes = (points[inside], slopes[inside]) if inside.any() else (points, slopes)
     for tied in _candidates(slopes[:, rows]):
@@ -105,7 +108,7 @@ def by_equations(parent: Measure, constraint: Constraint) -> Cut | None:
     )
 
 
-def _straightened(parent: Measure, constraint: Constraint) -> Callable[[Values], Any]:
+def _residuals(parent: Measure, constraint: Constraint) -> Callable[[Values], Any]:
     """The residuals, as log ratios where both sides are positive.
 
     Products of probabilities are then nearly linear, and Newton's method cannot mistake the edge

@@ -12,9 +12,11 @@ from oneprior.estimators import Integral, Target, integrate
 from oneprior.estimators.importance import average
 from oneprior.numerics import Floats
 from oneprior.smooth.compiled import Batched
+from oneprior.smooth.expectations import DRAFT, Fineness
 from oneprior.smooth.measure import Likelihood, Measure
 
-THIN = 2000  # observations beyond which a projected prior's posterior is a thin ridge
+MANY = 50  # observations beyond which a projected prior's posterior is a thin ridge
+ALIKE = 0.1  # the most that a sample of the rows may move the log density from place to place
 
 
 class Fit(NamedTuple):
@@ -28,18 +30,16 @@ class Fit(NamedTuple):
 
 def posterior(prior: Measure, fit: Fit, effort: Effort) -> tuple[Measure, Integral]:
     """The integral with the likelihood, and the version of the prior that it was taken over."""
-    versions = [lambda: prior, *([prior.straight] if prior.straight else [])]
     best = None
-    for make in versions[:: -1 if fit.observations > THIN else 1]:
-        if (version := make()) is None:
-            continue
-        found = _integral(version, fit, effort)
-        if best is None or _doubt(found) < _doubt(best[1]):
-            best = version, found
-        if _doubt(found) < (effort.tolerance or 0.004 * max(1, prior.dim / 6)):
-            break
-    assert best
-    return best
+    if prior.straight and fit.observations > MANY and (version := prior.straight()):
+        best = _integral(version, fit, effort)
+        if best[1].estimate.reliable:
+            return best
+    found = _integral(prior, fit, effort)
+    if best is None and _doubt(found) > (effort.tolerance or 0.004 * max(1, prior.dim / 6)):
+        version = prior.straight and prior.straight()
+        best = _integral(version, fit, effort) if version else None
+    return min(found, best or found, key=_doubt)
 
 
 def evidence(prior: Measure, fit: Fit, effort: Effort) -> Estimate:
@@ -47,28 +47,48 @@ def evidence(prior: Measure, fit: Fit, effort: Effort) -> Estimate:
         effort = replace(effort, tolerance=effort.tolerance / math.sqrt(2), seed=effort.rng)
     total = prior.total
     if total is None and not prior.shared:
-        total = _integral(prior, Fit(), effort).estimate
+        total = _integral(prior, Fit(), effort)[1].estimate
     _, found = posterior(prior, fit, effort)
     if total is None:
         return product_of(found.estimate, _mean_inverse_total(prior, found, effort))
     return found.estimate / total
 
 
-def _doubt(found: Integral) -> float:
-    return found.estimate.error + (not found.estimate.reliable)
+def _doubt(attempt: tuple[Measure, Integral]) -> float:
+    return attempt[1].estimate.error + (not attempt[1].estimate.reliable)
 
 
-def _integral(measure: Measure, fit: Fit, effort: Effort) -> Integral:
-    """With the error of any numerical expectations, which a finer rule shows."""
+def _integral(measure: Measure, fit: Fit, effort: Effort) -> tuple[Measure, Integral]:
+    """With what any shortcut in its expectations has left out; and the measure that served."""
     found = integrate(measure.target(fit.likelihood, *fit.data, excuse=fit.excuse), effort)
-    if not measure.rough:
-        return found
-    usual, _, finer = measure.compiled(fit.likelihood)
-    points = found.equal(64, effort.rng)
-    with np.errstate(invalid="ignore"):
-        changes = np.nan_to_num(finer(points, *fit.data) - usual(points, *fit.data), nan=1)
-    error = math.hypot(found.estimate.error, 2 * changes.mean())
-    return found._replace(estimate=replace(found.estimate, error=error))
+    estimate = found.estimate
+    if measure.thinned:
+        if (ratio := _every_row(measure, fit, found, effort)) is None:
+            whole = replace(
+                measure,
+                state=lambda u, fineness: measure.state(u, max(fineness, Fineness.FULL)),
+                thinned=False,
+            )
+            return _integral(whole, fit, effort)
+        estimate = replace(product_of(estimate, ratio), method=estimate.method)
+    if measure.rough:
+        points = found.equal(16 if measure.thinned else 64, effort.rng)
+        changes = measure.change(Fineness.FINER, points, fit.likelihood, *fit.data)
+        estimate = replace(estimate, error=math.hypot(estimate.error, 2 * changes.mean()))
+    return measure, found._replace(estimate=estimate)
+
+
+def _every_row(measure: Measure, fit: Fit, found: Integral, effort: Effort) -> Estimate | None:
+    """The integral with every row over that with a sample of them, unless they differ much."""
+    goal = effort.tolerance / 2 if effort.tolerance else max(found.estimate.error, 5e-4)
+    most, changes = 4096 if effort.tolerance else 128, np.empty(0)
+    while True:
+        points = found.equal(max(len(changes), 32), effort.rng)
+        more = measure.change(Fineness.FULL, points, fit.likelihood, *fit.data)
+        if not (changes := np.append(changes, more)).std() < ALIKE:
+            return None
+        if (ratio := average(changes, "")).error < goal or len(changes) >= most:
+            return ratio
 
 
 def _mean_inverse_total(prior: Measure, found: Integral, effort: Effort) -> Estimate:
@@ -77,7 +97,9 @@ def _mean_inverse_total(prior: Measure, found: Integral, effort: Effort) -> Esti
     The rule has already divided by a guess at that total, so it is often constant.
     """
     whole, held = prior.target(), np.isin(prior.axes.owners, list(prior.shared))
-    own = Batched(lambda u: sum(prior.state(u, 1).logs[name] for name in prior.shared), prior.dim)
+    own = Batched(
+        lambda u: sum(prior.state(u, DRAFT).logs[name] for name in prior.shared), prior.dim
+    )
     goal = effort.tolerance or max(found.estimate.error, 1e-3)
     totals: list[Estimate] = []
     for point in found.equal(256, effort.rng):

@@ -1,6 +1,6 @@
 """A prior or a posterior on the smooth route: a weight over free coordinates, and their values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,7 +17,8 @@ from oneprior.numerics import Floats
 from oneprior.priors.drawn import Drawn, Draws
 from oneprior.rules import Rule
 from oneprior.smooth.compiled import Batched
-from oneprior.smooth.observations import Observe, information_root, log_volume
+from oneprior.smooth.expectations import DRAFT, Fineness, information_root, log_volume
+from oneprior.smooth.observations import Observe
 from oneprior.smooth.program import Program, Values
 from oneprior.smooth.sites import REAL
 
@@ -51,12 +52,16 @@ class Measure(Drawn):
     value of which it is to be normalised. A projected prior keeps the coordinates of the prior
     that it came from; its `image` has those of the submodel, and `straight` makes a version that
     has both.
+
+    A `walled` weight is zero beyond some inequality. A `rough` one takes expectations by a rule
+    that is not exact, and a `thinned` one drafts them on a sample of the rows. A `light` one
+    costs little more than the stated prior.
     """
 
     title: str
     program: Program
     axes: Axes
-    state: Callable[[Any, int], State]
+    state: Callable[[Any, Fineness], State]
     scatter: Callable[[Floats], Floats]
     total: Estimate | None = None
     stated: "Measure | None" = None
@@ -67,6 +72,7 @@ class Measure(Drawn):
     updated: bool = False
     walled: bool = False
     rough: bool = False
+    thinned: bool = False
     light: bool = True
     differentiable: bool = True
     image: "Measure | None" = None
@@ -80,11 +86,13 @@ class Measure(Drawn):
         """The stated prior. `laws` are the caller's own objects for parameters with no parents."""
         flagged = [name for name, site in program.sites.items() if site.jeffreys]
 
-        def state(z: Any, fineness: int) -> State:
+        def state(z: Any, fineness: Fineness) -> State:
             values, logs, _ = program.unpack(z)
             log = sum(logs.values(), jnp.zeros(()))
             if flagged:
-                root = information_root(lambda at: observe(program.unpack(at)[0]), z, fineness)
+                root = information_root(
+                    lambda at: observe(program.unpack(at)[0]), z, fineness.multiple
+                )
                 log += log_volume(root[:, np.isin(program.owners, flagged)])
                 log -= sum(logs[name] for name in flagged)
             return State(values, log, logs, jnp.zeros(0))
@@ -125,7 +133,7 @@ class Measure(Drawn):
 
     @cached_property
     def values(self) -> Batched:
-        return Batched(lambda u: self.state(u, 1).values, self.dim)
+        return Batched(lambda u: self.state(u, DRAFT).values, self.dim)
 
     @cached_property
     def sample(self) -> Draws:
@@ -139,7 +147,7 @@ class Measure(Drawn):
         self, likelihood: Likelihood | None = None, *data: Any, excuse: Any = None
     ) -> Target:
         """The weight, times a likelihood if one is given."""
-        value, gradient, _ = self.compiled(likelihood)
+        value, gradient = self._functions(likelihood)
         with jax.enable_x64(True):
             data = jax.device_put(data)
         exact = self.light or (self.differentiable and self.dim > DIFFERENCED)
@@ -170,23 +178,33 @@ class Measure(Drawn):
             ),
         )
 
-    def compiled(self, likelihood: Likelihood | None) -> tuple[Batched, Batched, Batched]:
-        """The log weight; that and its gradient, with a barrier at any walls; and a finer one."""
+    def change(
+        self, fineness: Fineness, points: Floats, likelihood: Likelihood | None, *data: Any
+    ) -> Floats:
+        """What this fineness adds to the one before, in the log of weight times likelihood."""
+        before = Fineness(fineness - 1) if self.thinned else DRAFT
+        usual, other = (self._functions(likelihood, each)[0] for each in (before, fineness))
+        with np.errstate(invalid="ignore"):
+            return np.nan_to_num(other(points, *data) - usual(points, *data), nan=1)
 
-        def log(u: Any, *data: Any, fineness: int = 1, barrier: bool = False) -> Any:
+    def _functions(
+        self, likelihood: Likelihood | None, fineness: Fineness = DRAFT
+    ) -> tuple[Batched, Batched]:
+        """The log weight; and that with its gradient, and a barrier at any walls."""
+
+        def log(u: Any, *data: Any, barrier: bool = False) -> Any:
             state = self.state(u, fineness)
             total = state.log + (likelihood(state.values, *data) if likelihood else 0)
             total += jnp.log(state.margins).sum() if barrier else 0
             return jnp.where(jnp.any(state.margins <= 0) | (state.log == -jnp.inf), -jnp.inf, total)
 
-        if likelihood not in self._compiled:
-            functions: Sequence[Callable[..., Any]] = (
-                log,
-                jax.value_and_grad(lambda u, *data: log(u, *data, barrier=True)),
-                lambda u, *data: log(u, *data, fineness=2),
+        if (key := (likelihood, fineness)) not in self._compiled:
+            climbable = jax.value_and_grad(lambda u, *data: log(u, *data, barrier=True))
+            self._compiled[key] = (
+                Batched(log, self.dim, 2**18 if fineness == DRAFT else 0),
+                Batched(climbable, self.dim, 1024 * self.dim),
             )
-            self._compiled[likelihood] = tuple(Batched(f, self.dim) for f in functions)
-        return self._compiled[likelihood]
+        return self._compiled[key]
 
     @cached_property
     def _compiled(self) -> dict[Any, Any]:

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jax import numpy as jnp
 
-from oneprior.errors import OnePriorError
+from oneprior.errors import OnePriorError, unknown
 from oneprior.smooth.compiled import mentions, trace
 from oneprior.smooth.sites import Site, as_site
 
@@ -128,3 +128,15 @@ class Program:
             return pick(name, site)
 
         return jax.tree.map(jnp.asarray, self._run(choose))
+
+
+def call(function: Callable[..., Any], *values: Values) -> Any:
+    """The caller's function takes dicts of parameters or, if there is just one, its value."""
+    try:
+        return function(*values)
+    except (KeyError, TypeError, AttributeError) as error:
+        if len(values[0]) == 1:
+            return function(*(next(iter(each.values())) for each in values))
+        if isinstance(error, KeyError):
+            raise unknown("parameter", error.args[0], values[0]) from None
+        raise

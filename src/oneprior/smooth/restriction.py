@@ -1,7 +1,8 @@
 """From a submodel and a rule to the derived prior."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import jax
@@ -13,11 +14,13 @@ from oneprior.estimate import Estimate
 from oneprior.estimators.tails import refuse_heavy_tails
 from oneprior.rules import JEFFREYS, KL, Condition, Density, Project, Rule, as_rule
 from oneprior.smooth import conditioning, projection
-from oneprior.smooth.compiled import Batched, mentions, trace
+from oneprior.smooth.compiled import mentions
 from oneprior.smooth.cuts import Cut, by_embedding, by_equations
+from oneprior.smooth.expectations import Fineness, cross_entropy
 from oneprior.smooth.measure import Measure
-from oneprior.smooth.observations import Observe, cross_entropy, is_exact
-from oneprior.smooth.program import Values
+from oneprior.smooth.observations import Observe
+from oneprior.smooth.program import Values, call
+from oneprior.smooth.thinning import Thinning
 from oneprior.smooth.truncation import truncate
 from oneprior.submodels import Constraint, Embedding, Equal, Submodel, expression
 
@@ -102,11 +105,11 @@ class _Restriction:
         fixed = not set(cut.axes.owners) - (set(parent.program.sites) - self.informed)
         rule = self.rule = self.rule or Condition() if fixed else as_rule(self.rule)
         if isinstance(rule, Condition):
-            factor = conditioning.ordinary(parent, cut, rule.on and (lambda v: _call(rule.on, v)))  # type: ignore[arg-type]
+            factor = conditioning.ordinary(parent, cut, rule.on and (lambda v: call(rule.on, v)))  # type: ignore[arg-type]
         elif isinstance(rule, Density):
-            factor = conditioning.density(parent, cut, rule, _call)
+            factor = conditioning.density(parent, cut, rule)
         else:
-            factor = conditioning.jeffreys(parent, cut, self.observe, self.informed)
+            factor = conditioning.jeffreys(parent, cut, self._thinning, self.informed)
         shared = self._shared(parent)
         guess = conditioning.guessed_total(parent, cut, shared) if shared else lambda v: 0.0
         derived = cut.measure(
@@ -116,7 +119,7 @@ class _Restriction:
             rule=rule,
             shared=shared,
             light=parent.light and rule != JEFFREYS and cut.plane is not None,
-            rough=parent.rough or (rule == JEFFREYS and self._rough()),
+            **self._shortcuts(parent, rule == JEFFREYS),
         )
         # Ordinary conditioning leaves an improper prior as it was, which may still be updated.
         if parent.total is not None or parent.stated or rule == JEFFREYS:
@@ -174,87 +177,42 @@ class _Restriction:
         free = cut.free if cut and start is prior else None
         if self.constraint and self.constraint.inequalities:
             image, free = truncate(image, self.constraint, self._title()), None
-        title, rough = self._title(), prior.rough or (rule == KL and self._rough())
-        changes: dict[str, Any] = {"rule": rule, "rough": rough}
+        changes: dict[str, Any] = {"rule": rule, **self._shortcuts(prior, rule == KL)}
+        if cut and cut.equations and not cut.plane:  # one solver within another
+            changes["differentiable"] = False
         if isinstance(rule, Project) and callable(rule.by):
-            return projection.project(
-                prior, image, title, *self._stated_map(rule.by, free), **changes
-            )
+            way = projection.stated(prior, self.submodel, rule.by, free)
+            return projection.project(prior, image, self._title(), way, **changes)
         if image.walled and not prior.walled:
             raise OnePriorError(
                 f"{rule} needs a submodel whose inequalities are flat and independent."
             )
 
-        def discrepancy(values: Values, fineness: int) -> Callable[[Values], Any]:
-            if isinstance(rule, Project) and rule.discrepancy:
-                return lambda others: jnp.sum(_call(rule.discrepancy, values, others))  # type: ignore[arg-type]
-            return cross_entropy(self.observe, values, fineness)
+        def discrepancy(values: Values, fineness: Fineness) -> Callable[[Values], Any]:
+            if isinstance(rule, Project) and (function := rule.discrepancy):
+                return lambda others: jnp.sum(call(function, values, others))
+            observe, multiple = self._thinning(fineness)
+            return cross_entropy(observe, values, multiple)
 
-        return projection.project(
-            prior, image, title, projection.nearest(image, discrepancy, free), **changes
-        )
+        way = projection.nearest(image, discrepancy, free)
+        if self.constraint and self.constraint.inequalities:  # a lump on the edge has no density
+            way = way._replace(miss=None)
+        return projection.project(prior, image, self._title(), way, **changes)
 
-    def _stated_map(self, function: Callable[..., Any], free: Any) -> tuple[Any, Any]:
-        prior, program = self.prior, self.prior.program
+    # Expectations over the data
 
-        def by(values: Values) -> Values:
-            image = _call(function, values)
-            if isinstance(self.submodel, Embedding) and not (
-                isinstance(image, Mapping) and set(image) <= set(values)
-            ):
-                names = self.submodel.free
-                if isinstance(image, Mapping) or jnp.asarray(image).size == len(names):
-                    own = (
-                        image
-                        if isinstance(image, Mapping)
-                        else dict(zip(names, jnp.ravel(jnp.asarray(image)), strict=True))
-                    )
-                    image = self.submodel.function(**own)
-            if not isinstance(image, Mapping):
-                if len(values) > 1:
-                    raise OnePriorError(f"The map must give a dict of some of {listing(values)}.")
-                image = dict.fromkeys(values, image)
-            for name in set(image) - set(values):
-                raise unknown("parameter", name, values)
-            image = {
-                k: jnp.asarray(v, float) + jnp.zeros(values[k].shape) for k, v in image.items()
-            }
-            return program.completed(values | image)
+    @cached_property
+    def _thinning(self) -> Thinning:
+        return Thinning(self.prior.stated or self.prior, self.observe)
 
-        if constraint := self.constraint:
-
-            def misses(v: Any) -> Any:
-                image = by(prior.state(v, 1).values)
-                return jnp.append(
-                    abs(constraint.residuals(image, jnp)),
-                    -constraint.margins(image, jnp) * (not constraint.complement),
-                )
-
-            points = prior.scatter(np.random.default_rng(0).standard_normal((16, prior.dim)))
-            if (Batched(misses, prior.dim)(points) > 1e-7).any():
-                raise OnePriorError(f"The map's values do not satisfy {constraint.text!r}.")
-        if free is None or prior.stated:
-            return None, by
-        return lambda v, values, _: program.locate(by(values), v)[free], by
-
-    def _rough(self) -> bool:
-        exact = []
-        trace(
-            lambda values: exact.append(is_exact(self.observe(values))), self.prior.program.shapes
-        )
-        return not exact[0]
-
-
-def _call(function: Callable[..., Any], *values: Values) -> Any:
-    """The caller's function takes dicts of parameters or, if there is just one, its value."""
-    try:
-        return function(*values)
-    except (KeyError, TypeError, AttributeError) as error:
-        if len(values[0]) == 1:
-            return function(*(next(iter(each.values())) for each in values))
-        if isinstance(error, KeyError):
-            raise unknown("parameter", error.args[0], values[0]) from None
-        raise
+    def _shortcuts(self, parent: Measure, expects: bool) -> dict[str, bool]:
+        """Those in the parent's expectations, and in the rule's if it takes any."""
+        if not expects:
+            return {}
+        return {
+            "rough": parent.rough or not self._thinning.exact,
+            "thinned": parent.thinned or bool(self._thinning),
+        }
 
 
 def _refuse_improper(derived: Measure) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from oneprior.numerics import Floats, Ints
 from oneprior.smooth.compiled import Batched
+from oneprior.smooth.expectations import DRAFT
 from oneprior.smooth.measure import Measure
 from oneprior.smooth.program import Values
 
@@ -19,7 +20,7 @@ class Surfaces:
 
     def __init__(self, measure: Measure, expressions: Callable[[Values], Any]) -> None:
         def evaluate(u: Any) -> Any:
-            return expressions(measure.state(u, 1).values)
+            return expressions(measure.state(u, DRAFT).values)
 
         self.evaluate = evaluate
         self.expand = Batched(lambda u: (evaluate(u), jax.jacfwd(evaluate)(u)), measure.dim)

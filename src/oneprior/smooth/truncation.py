@@ -10,6 +10,7 @@ from scipy.optimize import linprog
 from oneprior.errors import OnePriorError
 from oneprior.numerics import Floats
 from oneprior.smooth.cuts import Cut
+from oneprior.smooth.expectations import Fineness
 from oneprior.smooth.measure import Axes, Measure, State
 from oneprior.smooth.program import Values
 from oneprior.smooth.sites import LOGARITHM, LOGIT
@@ -51,7 +52,7 @@ def truncate(parent: Measure, constraint: Constraint, title: str) -> Measure:
     if not (walls.expand(walls.reflected(walls.points))[0] > 0).all(axis=1).any():
         raise _empty(constraint)
 
-    def state(u: Any, fineness: int) -> State:
+    def state(u: Any, fineness: Fineness) -> State:
         found = inside.state(u, fineness)
         return found._replace(margins=jnp.append(found.margins, margins(found.values)[rows]))
 
