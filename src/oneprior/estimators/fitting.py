@@ -103,7 +103,7 @@ class Fitting:
         assert isinstance(chart, Affine)
         origin = chart.centre if self.efficiency > 0.05 else self.origin
         scales = 1 / np.linalg.norm(chart.inverse, axis=0)
-        hubs = find_hubs(target, origin, scales)
+        hubs = list(target.hubs) or find_hubs(target, origin, scales)
         if hubs and (spine := follow(target, origin, scales, hubs[0])):
             # The ellipsoid would show up a second branch, which the spine knows nothing of.
             proposal = Proposal([Part(spine, 30.0 + 10 * target.dim), Part(chart, 3.0)], [15, 1])

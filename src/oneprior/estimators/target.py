@@ -23,6 +23,7 @@ class Target:
     `guide` gives the values and gradients of a function with much the same modes.
     `reach` is how far each coordinate can go before floating point fails the function.
     `cost` is roughly the nanoseconds that one evaluation takes.
+    `hubs` are coordinates that are known to set the scales of others.
     `unimodal` and `funnels` say what is worth looking for.
     A `strict` target must be defined at its starting points, as a model is wherever its prior goes,
     unless the point is `excused` because something has overflowed.
@@ -36,6 +37,7 @@ class Target:
     names: Sequence[str] = ()
     reach: Floats | float = 1e30
     cost: float = 0.0
+    hubs: Sequence[int] = ()
     unimodal: bool = False
     funnels: bool = True
     strict: bool = False

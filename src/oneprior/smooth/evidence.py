@@ -134,6 +134,7 @@ def _slice(whole: Target, point: Floats, held: np.ndarray) -> Target:
         guide=whole.guide and slopes,
         names=np.array(whole.names)[~held].tolist(),
         reach=np.asarray(whole.reach)[~held],
+        hubs=(),
         strict=False,
         unimodal=True,
         locate=lambda free: whole.locate(filled(free[None])[0]),

@@ -13,6 +13,7 @@ from oneprior.effort import Effort
 from oneprior.errors import OnePriorError
 from oneprior.estimate import Estimate
 from oneprior.estimators import Integral, Target, integrate
+from oneprior.estimators.spine import MOST_HUBS
 from oneprior.numerics import Floats
 from oneprior.priors.drawn import Drawn, Draws
 from oneprior.rules import Rule
@@ -103,7 +104,7 @@ class Measure(Drawn):
             program,
             Axes(program.owners, program.reach),
             state,
-            Batched(lambda noise: program.typical(noise)[0], program.dim),
+            lambda noise: program.spread_out(noise)[0],
             Estimate(0.0) if all(site.normalised for site in program.sites.values()) else None,
             laws=laws or {},
             light=not flagged,
@@ -152,6 +153,12 @@ class Measure(Drawn):
             data = jax.device_put(data)
         exact = self.light or (self.differentiable and self.dim > DIFFERENCED)
 
+        hubs = [
+            k
+            for name in self.program.hubs
+            for k in np.flatnonzero(self.axes.owners == name).tolist()
+        ]
+
         def slopes(points: Floats) -> tuple[Floats, Floats]:
             return gradient(points, *data)
 
@@ -170,6 +177,7 @@ class Measure(Drawn):
             names=self.axes.owners.tolist(),
             reach=self.axes.reach if self.dim else REAL,
             cost=value.cost(*data),
+            hubs=hubs if len(hubs) <= min(MOST_HUBS, self.dim - 1) else (),
             strict=self.light,
             title="The posterior" if likelihood else f"The prior ({self.title})",
             locate=locate,

@@ -10,7 +10,7 @@ import numpy as np
 from jax import numpy as jnp
 
 from oneprior.errors import OnePriorError, unknown
-from oneprior.smooth.compiled import mentions, trace
+from oneprior.smooth.compiled import Batched, mentions, trace
 from oneprior.smooth.sites import Site, as_site
 
 Values = dict[str, Any]
@@ -71,6 +71,21 @@ class Program:
 
         self._visit(pick)
         return jnp.concatenate(found), jnp.concatenate(spreads)
+
+    @cached_property
+    def spread_out(self) -> Batched:
+        """`typical`, for many rows of noise."""
+        return Batched(self.typical, self.dim)
+
+    @cached_property
+    def hubs(self) -> list[str]:
+        """The parameters that set the spreads of others, those that do so most first."""
+        names = list(self.sites)
+        noise = np.array([np.zeros(self.dim), *(self.owners == name for name in names)])
+        with np.errstate(all="ignore"):
+            logs = np.log(self.spread_out(noise)[1])
+            effects = np.nan_to_num(abs(logs[1:] - logs[0])).sum(axis=1)
+        return [names[k] for k in np.argsort(-effects) if effects[k] > 0.05]
 
     def locate(self, values: Values, z: Any) -> Any:
         """The coordinates z, with those of the given values put in."""

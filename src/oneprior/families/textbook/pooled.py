@@ -11,7 +11,8 @@ from oneprior.estimate import Estimate
 from oneprior.estimators import Integral, Target, integrate
 from oneprior.numerics import Floats
 from oneprior.numerics.box import Box
-from oneprior.priors import Normal
+from oneprior.numerics.gammas import log_sum_moment
+from oneprior.priors import Gamma, Normal
 from oneprior.priors.drawn import Empirical
 from oneprior.priors.kernels import Kernel
 from oneprior.priors.tilted import tilt
@@ -24,7 +25,7 @@ class Pooled(Empirical):
     groups: Any
     sizes: Floats
     seen: Kernel | None
-    found: Integral | None
+    effort: Effort
 
     def __init__(
         self,
@@ -32,9 +33,9 @@ class Pooled(Empirical):
         groups: Any,
         sizes: Floats,
         seen: Kernel | None = None,
-        found: Integral | None = None,
+        effort: Effort | None = None,
     ) -> None:
-        self._set(family=family, groups=groups, sizes=sizes, seen=seen, found=found)
+        self._set(family=family, groups=groups, sizes=sizes, seen=seen, effort=effort)
 
     def __repr__(self) -> str:
         return f"the weighted mean of groups from {self.groups!r}" + ", given the data" * bool(
@@ -50,35 +51,44 @@ class Pooled(Empirical):
 
     @cached_property
     def draws(self) -> Floats:  # type: ignore[override]
-        if self.found:
-            return self._place(self.found.points[:, 0])[0]
+        if self.seen:
+            return self._place(self._found.points[:, 0])[0]
         return self.family.pool(
             self.groups.rvs(2**20 // len(self.sizes) + 4096, rng=0), self._shares
         )
 
     @cached_property
     def weights(self) -> Floats:  # type: ignore[override]
-        return self.found.weights if self.found else np.full(len(self.draws), 1 / len(self.draws))
+        return self._found.weights if self.seen else np.full(len(self.draws), 1 / len(self.draws))
 
     def tilt(self, kernel: Kernel, sizes: Floats, effort: Effort) -> tuple[Any, Estimate]:
         """The posterior, and the kernel's mean."""
-        if self.seen and self.found:
+        if self.seen:
             product, constant = self.seen.times(kernel)
-            found = self._integrate(product, effort)
-            mean = replace(found.estimate, log=found.estimate.log + constant) / self.found.estimate
-            return Pooled(self.family, self.groups, self.sizes, product, found), mean
-        fitted = Pooled(self.family, self.groups, sizes if sizes.any() else self.sizes)
+            after = Pooled(self.family, self.groups, self.sizes, product, effort)
+            return after, replace(after._total, log=after._total.log + constant) / self._total
+        after = Pooled(
+            self.family, self.groups, sizes if sizes.any() else self.sizes, kernel, effort
+        )
         if isinstance(self.groups, Normal) and kernel.conjugate is Normal:
-            shares = fitted._shares
-            return tilt(
-                Normal(shares @ self.groups.mean(), np.linalg.norm(shares * self.groups.std())),
-                kernel,
-            )
-        found = fitted._integrate(kernel, effort)
-        return Pooled(self.family, self.groups, fitted.sizes, kernel, found), found.estimate
+            mean, sd = after._shares @ self.groups.mean(), after._shares * self.groups.std()
+            return tilt(Normal(mean, np.linalg.norm(sd)), kernel)
+        return after, after._total
 
-    def _integrate(self, kernel: Kernel, effort: Effort) -> Integral:
+    @cached_property
+    def _total(self) -> Estimate:
+        """The mean of the likelihood so far."""
+        seen, groups, log = self.seen, self.groups, None
+        if isinstance(groups, Gamma) and self.family.rising and self.effort.method == "auto":
+            assert seen
+            log = log_sum_moment(groups.shape, groups.rate / self._shares, seen.u, seen.v)
+        return self._found.estimate if log is None else Estimate(log, 1e-9, "quadrature")
+
+    @cached_property
+    def _found(self) -> Integral:
         """Over the pooled value and the groups' offsets: the data narrow just one coordinate."""
+        kernel, effort = self.seen, self.effort
+        assert kernel
         count, first = len(self.sizes), int(self.sizes.argmax())
 
         def log_density(points: Floats) -> Floats:
