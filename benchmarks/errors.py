@@ -21,6 +21,7 @@ MODELS = [
     "eight_schools",
     "mixture5",
     "hier20",
+    *models.HIERARCHIES,
 ]
 FUNCTIONS = [
     "centred",
@@ -36,6 +37,9 @@ FUNCTIONS = [
 def estimator(name):
     if name in problems.KNOWN:
         return op.from_numpyro(*models.problem(name)).evidence, problems.KNOWN[name]
+    if name in models.HIERARCHIES:
+        model, truth = models.HIERARCHIES[name]()
+        return op.from_numpyro(*model).evidence, truth
     problem = (problems.QUICK | problems.SLOW)[name]()
 
     def evidence(rng):

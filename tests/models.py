@@ -10,6 +10,7 @@ from numpyro import distributions as dist
 from numpyro import sample
 from problems import pima_columns
 from samples import dataset
+from scipy import special, stats
 
 RADIATA = Path(__file__).parents[2] / "shared" / "data" / "radiata.csv"  # not ours to ship
 
@@ -46,6 +47,65 @@ def schools(sigma, y, centred=False):
         else:
             theta = mu + tau * sample("eta", dist.Normal(0, 1))
         sample("y", dist.Normal(theta, sigma), obs=y)
+
+
+def crossed(rows, columns, y, centred):
+    """Normal data with two crossed random effects."""
+    mean = sample("a", dist.Normal(0, 2))
+    for name, levels in (("row", rows), ("column", columns)):
+        sd, size = sample(f"{name}_sd", dist.HalfNormal(1)), [levels.max() + 1]
+        own = sample(name, dist.Normal(0, sd if centred else 1).expand(size))
+        mean = mean + (own if centred else sd * own)[levels]
+    sample("y", dist.Normal(mean, sample("sd", dist.HalfNormal(1))), obs=y)
+
+
+def crossed_problem(centred, height=15, width=6):
+    """In a full layout the strata of the analysis of variance give the exact evidence."""
+    rng = np.random.default_rng(3)
+    table = rng.normal(size=(height, width)) + 0.6 * rng.normal(size=(height, 1)) + 0.3
+    rows, columns = np.indices(table.shape).reshape(2, -1)
+    grand = table.mean()
+    across, down = table.mean(1, keepdims=True) - grand, table.mean(0) - grand
+    t, step = np.linspace(-18, 2.5, 165, retstep=True)
+    u, v = np.exp(2 * t)[:, None, None] * width, np.exp(2 * t)[:, None] * height
+    fine, inner = np.linspace(-1, 1, 81, retstep=True)
+    s = np.exp(2 * fine)
+    strata = [
+        (1, table.size * grand**2, s + u + v + 4 * table.size),
+        (height - 1, width * (across**2).sum(), s + u),
+        (width - 1, height * (down**2).sum(), s + v),
+        ((height - 1) * (width - 1), ((table - grand - across - down) ** 2).sum(), s),
+    ]
+    logs = sum(-(df * np.log(2 * np.pi * var) + squares / var) / 2 for df, squares, var in strata)
+    for log_sd in (t[:, None, None], t[:, None], fine):
+        logs = logs + log_sd + stats.halfnorm.logpdf(np.exp(log_sd))
+    truth = special.logsumexp(logs) + np.log(step**2 * inner)
+    return (crossed, rows, columns, table.ravel(), centred), truth
+
+
+def counts(groups, y):
+    """Poisson counts with a centred random intercept, whose density has no mode."""
+    own = sample("own", dist.Normal(0, sample("sd", dist.HalfNormal(1))).expand([groups.max() + 1]))
+    sample("y", dist.Poisson(jnp.exp(own[groups])), obs=y)
+
+
+def counts_problem(size=12, each=15):
+    groups = np.arange(size * each) % size
+    y = np.random.default_rng(4).poisson(1.1, len(groups))
+    t, step = np.linspace(-18, 2, 201, retstep=True)
+    z, inner = np.linspace(-8, 8, 1601, retstep=True)
+    own = np.exp(t)[:, None, None] * z
+    logs = np.bincount(groups, y)[:, None] * own - each * np.exp(own) + stats.norm.logpdf(z)
+    logs = (special.logsumexp(logs, axis=2) + np.log(inner)).sum(axis=1)
+    truth = special.logsumexp(logs + t + stats.halfnorm.logpdf(np.exp(t))) + np.log(step)
+    return (counts, groups, y), truth - special.gammaln(y + 1).sum()
+
+
+HIERARCHIES = {
+    "crossed": lambda: crossed_problem(centred=False),
+    "crossed_centred": lambda: crossed_problem(centred=True),
+    "counts_centred": counts_problem,
+}
 
 
 def mixture(table):

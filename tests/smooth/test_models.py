@@ -203,3 +203,11 @@ class TestPyMC:
             pm.Normal("y", pm.LKJCorr("r", n=3, eta=2).sum(), 1, observed=Y)
         with pytest.raises(op.OnePriorError, match="LKJCorr"):
             op.from_pymc(correlated)
+
+
+@pytest.mark.parametrize("name", models.HIERARCHIES)
+def test_random_effects_are_reliable_in_either_form(name):
+    model, truth = models.HIERARCHIES[name]()
+    found = op.from_numpyro(*model).evidence(rng=0)
+    assert found.reliable
+    assert abs(found.log - truth) < 3 * found.error < 0.015

@@ -14,9 +14,10 @@ from scipy import special
 
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate, sum_of
-from oneprior.estimators.hills import MARKS, Hill, Profiles, Scouts, parts, survey
+from oneprior.estimators.hills import Hill, Scouts, parts, survey
 from oneprior.estimators.importance import BLOCK, REPLICATES, STUDENT, Weighted
 from oneprior.estimators.integrate import IMPORTANCE, ROUGH, Integral, integrate
+from oneprior.estimators.profiles import Copula, Profiles
 from oneprior.estimators.target import Target
 from oneprior.numerics import Floats
 from oneprior.numerics.logspace import log_sum
@@ -25,10 +26,8 @@ from oneprior.numerics.weights import effective
 TOLERANCE = 5e-4  # so that the ratio of two integrals is good to 0.1%
 MULTIPLIER = 1651  # of a Korobov lattice that is good at each size from 2^5 to 2^14
 FEWEST, MOST = 2**6, 2**14  # points in each replicate
-GRID = np.interp(np.arange(0, len(MARKS) - 1, 1 / 16), np.arange(len(MARKS)), MARKS)
 NARROWER = 0.8  # gives a plain standard error: `_estimate` guards against rare weights itself
 HEAVY = 6.0  # times the mean weight
-EDGE, KNOTS = 8.0, 1024  # of the table from normal scores to each coordinate
 
 
 def integrate_smooth(
@@ -107,7 +106,7 @@ def _integrate_hill(
     """The tolerance is relative to this integral and the `known` log of others together."""
     found = _trapezoid(target, hill.point, abs(hill.axes[0, 0])) if target.dim == 1 else None
     if found is None or not found.estimate.error < tolerance / 100:
-        copula = Copula(Profiles(target, hill))
+        copula = Copula(Profiles(target, hill.point, hill.axes))
         found = _sample(target, copula, tolerance, known, effort.rng)
     if found.estimate.reliable:
         return found
@@ -117,50 +116,6 @@ def _integrate_hill(
         longer = integrate(target, Effort(tolerance=tolerance, seed=effort.rng))
         return longer if longer.estimate.reliable else found
     return found
-
-
-class Copula:
-    """Each coordinate is a tabulated function of a score, and the scores are nearly normal."""
-
-    def __init__(self, profiles: Profiles) -> None:
-        sds, dim = profiles.sds, len(profiles.sds)
-        self.mean = np.zeros(dim)
-        self.root = np.linalg.cholesky(profiles.covariance / np.outer(sds, sds))
-        scores = np.linspace(-EDGE, EDGE, KNOTS + 1)
-        table = [_quantiles(GRID, profiles.fall(j, GRID), scores) for j in range(dim)]
-        self._table = profiles.point[:, None] + sds[:, None] * np.array(table)
-        self._rises = np.maximum(np.diff(self._table), 1e-9 * sds[:, None])
-        self._log_slopes = np.log(self._rises * KNOTS / (2 * EDGE))
-
-    def place(self, noise: Floats) -> tuple[Floats, Floats, Floats]:
-        """The points of some standard normal noise, their scores, and their log density."""
-        dim, squares = len(self.mean), noise**2
-        stretch = 0.04 / math.sqrt(dim) * squares  # weights then fade towards the lattice's faces
-        scores = self.mean + (noise * (1 + stretch)) @ self.root.T
-        places = (scores + EDGE) * (KNOTS / (2 * EDGE))
-        cells = places.clip(0, KNOTS - 1).astype(np.intp)
-        flat = cells + KNOTS * np.arange(dim)
-        points = self._table.take(flat + np.arange(dim)) + self._rises.take(flat) * (places - cells)
-        logs = (squares / 2 + np.log1p(3 * stretch) + self._log_slopes.take(flat)) @ np.ones(dim)
-        constant = np.log(np.diag(self.root)).sum() + dim / 2 * math.log(2 * math.pi)
-        return points, scores, -logs - constant
-
-    def refit(self, scores: Floats, weights: Floats) -> None:
-        """Match the scores' weighted moments, as far as the sample can tell them."""
-        weights = np.minimum(weights, weights.sum() / math.sqrt(len(weights)))
-        trust = 1 / (1 + 4 * len(self.mean) / effective(weights))
-        self.mean = weights @ scores / weights.sum()
-        covariance = (scores - self.mean).T * (weights / weights.sum()) @ (scores - self.mean)
-        self.root = np.linalg.cholesky(trust * covariance + (1 - trust) * self.root @ self.root.T)
-
-
-def _quantiles(x: Floats, drops: Floats, scores: Floats) -> Floats:
-    """Where a density exp(−drops) on the grid x has these normal scores."""
-    heights = np.exp(-np.minimum(drops, 200))
-    masses = (heights[1:] + heights[:-1]) * np.diff(x)
-    below, above = masses.cumsum()[:-1], masses[::-1].cumsum()[-2::-1]
-    known = np.sign(above - below) * special.ndtri(np.minimum(below, above) / masses.sum())
-    return np.interp(scores, known, x[1:-1])
 
 
 def _trapezoid(target: Target, mode: Floats, sd: float) -> Integral:

@@ -10,6 +10,7 @@ from oneprior.estimators.modes import find_modes
 from oneprior.estimators.population import DIFFERENCED, Population
 from oneprior.estimators.proposal import Part, Proposal
 from oneprior.estimators.spine import find_hubs, follow
+from oneprior.estimators.summits import summit
 from oneprior.estimators.tails import refuse_heavy_tails
 from oneprior.estimators.target import Target
 from oneprior.estimators.warp import Warp
@@ -24,7 +25,7 @@ class Fitting:
         self.target, self.rng, dim = target, effort.rng, target.dim
         self.tolerance = effort.tolerance or 6e-4 * max(1, dim / 6)
         self.slight = min(self.tolerance, 1e-3 * max(1, dim / 6))  # a share for one weight
-        self.budget = target.budget * (8 if effort.tolerance and target.funnels else 1)
+        self.budget = target.budget * (8 if effort.tolerance else 1)
         self.pilot = int(min(max(2048, 64 * dim), max(target.budget // 8, 512)))
         starts = self._starts(draws)
         self.wide = Affine.around(starts)
@@ -97,29 +98,37 @@ class Fitting:
             self.proposal, self.sampler, self.efficiency = proposal, sampler, new.efficiency
         return bool(better and self.proposal is proposal)
 
-    def follow_funnel(self) -> tuple[list[int], Floats, Floats]:
-        """Consider a spine along the chief hub. Gives the hubs, a typical point and its scales."""
+    def funnel(self) -> tuple[list[int], Floats, Floats]:
+        """The hubs, a typical point, and its scales."""
         target, chart = self.target, self.ellipsoids.parts[0].chart
         assert isinstance(chart, Affine)
-        origin = chart.centre if self.efficiency > 0.05 else self.origin
+        point = chart.centre if self.efficiency > 0.05 else self.origin
         scales = 1 / np.linalg.norm(chart.inverse, axis=0)
-        hubs = list(target.hubs) or find_hubs(target, origin, scales)
-        if hubs and (spine := follow(target, origin, scales, hubs[0])):
-            # The ellipsoid would show up a second branch, which the spine knows nothing of.
-            proposal = Proposal([Part(spine, 30.0 + 10 * target.dim), Part(chart, 3.0)], [15, 1])
-            self._consider(proposal, slack=0.5 if len(hubs) == 1 else 1)
-            origin = spine.place(np.zeros((1, target.dim)))[0][0]
-        return hubs, origin, scales
+        rest = np.delete(np.diag(scales), list(target.hubs), axis=1)
+        if target.hubs and (top := summit(target, point, rest)):  # there may be no mode to be near
+            precisions = np.linalg.norm(np.linalg.pinv(top.root), axis=0)
+            point, scales = top.point, 1 / np.where(rest.any(axis=1), precisions, 1 / scales)
+        return find_hubs(target, point, scales), point, scales
+
+    def follow_spine(self, hubs: list[int], point: Floats, scales: Floats) -> bool:
+        """Consider a spine along the chief hub, and say whether it is taken."""
+        target, chart = self.target, self.ellipsoids.parts[0].chart
+        if not hubs or (spine := follow(target, point, scales, hubs[0])) is None:
+            return False
+        # The ellipsoid would show up a second branch, which the spine knows nothing of.
+        proposal = Proposal([Part(spine, 30.0 + 10 * target.dim), Part(chart, 3.0)], [15, 1])
+        self._consider(proposal, slack=0.5 if len(hubs) == 1 else 1)
+        return self.proposal is proposal
 
     def adapt(self, flexible: bool) -> None:
         """Refit to the proposal's own weighted draws, for as long as that helps."""
         size = min(8 * self.pilot, 2**15, self.budget // 4) if flexible else self.pilot
-        funnels, self.efficiency = self.target.funnels, self.sampler.upto(self.pilot).efficiency
+        self.efficiency = self.sampler.upto(self.pilot).efficiency
         for turn in range(8):
             # A warp must be refitted to what its scouts find before it can be trusted.
-            young = funnels and any(isinstance(part.chart, Warp) for part in self.proposal.parts)
+            young = any(isinstance(part.chart, Warp) for part in self.proposal.parts)
             young = young and (turn < 2 or not self.sampler.upto(size).settled(self.slight))
-            enough = 0.5 if flexible and funnels else 0.6 if turn else 0.85
+            enough = 0.5 if flexible else 0.6 if turn else 0.85
             if self.efficiency > enough and not young:
                 break
             x, weights = self.sampler.upto(size).draws

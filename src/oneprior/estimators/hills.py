@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oneprior.estimators.profiles import Profiles
 from oneprior.estimators.target import Target
 from oneprior.numerics import Floats
 from oneprior.numerics.logspace import log_sum
@@ -14,8 +15,6 @@ Scouts = Callable[[Floats], Floats]  # from a mode to points that may lie on oth
 STEPS = 2.0 ** np.arange(-9, 7)  # the multiples of Newton's step that are tried at once
 DEPTH = 11.0  # a hill this far below the highest, in logs, adds nothing
 MOST_HILLS = 12
-SLANT = 0.1  # correlations that together are smaller leave a ridge on its axis
-MARKS = 2 * np.sinh(np.linspace(-4, 4, 41))  # where a profile is measured, in standard deviations
 
 
 class Hill(NamedTuple):
@@ -27,32 +26,6 @@ class Hill(NamedTuple):
 
     def distances(self, points: Floats) -> Floats:
         return np.linalg.norm((points - self.point) @ np.linalg.inv(self.axes).T, axis=-1)
-
-
-class Profiles:
-    """How far the log density falls below its top as each coordinate leaves a hill's point."""
-
-    def __init__(self, target: Target, hill: Hill) -> None:
-        self.point, self.covariance = hill.point, hill.axes @ hill.axes.T
-        self.sds = sds = np.sqrt(np.diag(self.covariance))
-        # A ridge through the point may run into a wall, so the axis is tried too where they differ.
-        ridges = self.covariance / sds[:, None]
-        slanted = np.square(ridges / sds).sum(axis=1) > 1 + SLANT**2
-        lines = np.vstack([np.diag(sds), ridges[slanted]])[:, None] * MARKS[:, None]
-        both = target.logs(hill.point + lines.reshape(-1, target.dim)).reshape(len(lines), -1)
-        logs = both[: target.dim]
-        logs[slanted] = np.maximum(logs[slanted], both[target.dim :])
-        # The root of a normal hill's fall is linear, so it is the thing to interpolate.
-        self._roots = np.sqrt(np.minimum(logs.max(axis=1, keepdims=True) - logs, 1e4))
-
-    def fall(self, coordinate: int, distances: Floats) -> Floats:
-        """At these distances, in standard deviations."""
-        return np.interp(distances, MARKS, self._roots[coordinate]) ** 2
-
-    def total(self, points: Floats) -> Floats:
-        """The fall if the coordinates were independent."""
-        distances = ((points - self.point) / self.sds).T
-        return sum(map(self.fall, range(len(distances)), distances), np.zeros(len(points)))
 
 
 def summit(target: Target, point: Floats) -> Hill:
@@ -108,7 +81,7 @@ def survey(target: Target, start: Floats, scouts: Scouts | None) -> list[Hill]:
 
 def parts(target: Target, hills: list[Hill]) -> Iterator[tuple[Target, Hill]]:
     """Functions that add up to the target. Each has most of it wherever its own profiles reach."""
-    profiles = [Profiles(target, hill) for hill in hills]
+    profiles = [Profiles(target, hill.point, hill.axes) for hill in hills]
     for place, hill in enumerate(hills):
 
         def log_density(points: Floats, place: int = place) -> Floats:

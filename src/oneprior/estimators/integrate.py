@@ -7,7 +7,7 @@ import numpy as np
 
 from oneprior.effort import Effort
 from oneprior.errors import OnePriorError, unknown
-from oneprior.estimate import Estimate, product_of
+from oneprior.estimate import Estimate
 from oneprior.estimators import bridge
 from oneprior.estimators.fitting import Fitting
 from oneprior.estimators.importance import REPLICATES, grid
@@ -87,10 +87,9 @@ class Attempt(Fitting):
         hubs: list[int] = []
         poor = self.efficiency < (0.85 if self.tolerance < 0.005 else 0.5)
         poor |= self.given is not None and len(self.proposal.parts) > 1  # no ellipsoid fitted them
-        if poor and self.target.funnels and not several:
-            hubs, origin, scales = self.follow_funnel()
-            if auto and len(hubs) > 1 and self.efficiency < 0.6:
-                found += self._nested(Nested(self.target, hubs, origin, scales))
+        if poor and not several:
+            hubs, point, scales = self.funnel()
+            found += self._through_funnel(hubs, point, scales)
         if any(map(self._good, found)):
             return self._best(found)
         self.adapt(flexible=True)
@@ -115,6 +114,18 @@ class Attempt(Fitting):
             [each for each in found if self._covers(population, each.estimate)] + [last]
         )
 
+    def _through_funnel(self, hubs: list[int], point: Floats, scales: Floats) -> list[Integral]:
+        """A spine serves for one hub, and often for more unless they are known to be scales."""
+        auto, several = self.method == "auto", len(self.target.hubs) > 1
+        found = self._nested(hubs, point, scales) if auto and several else []
+        if any(map(self._good, found)):
+            return found
+        if self.follow_spine(hubs, point, scales) and auto and self.efficiency > 0.25:
+            found.append(self._importance())
+        if auto and len(hubs) > 1 and not several and not any(map(self._good, found)):
+            found += self._nested(hubs, point, scales)
+        return found
+
     def _good(self, found: Integral) -> bool:
         enough = 1.5 * self.tolerance if self._stated else max(4 * self.tolerance, 0.01)
         return found.estimate.reliable and found.estimate.error < enough
@@ -137,22 +148,15 @@ class Attempt(Fitting):
         reliable = best.estimate.reliable and gap < ROUGH / 3
         return best._replace(estimate=replace(best.estimate, error=gap, reliable=reliable))
 
-    def _nested(self, nested: Nested) -> list[Integral]:
+    def _nested(self, hubs: list[int], origin: Floats, scales: Floats) -> list[Integral]:
         """Nothing, if the approximation is too costly or does not exist everywhere."""
         target, rng = self.target, self.rng
-        if target.dim <= 2 * nested.margin.dim or 300 * target.curvature_cost > target.budget:
-            return []
-        try:
-            margin = integrate(nested.margin, Effort("importance", self._stated or 0.004, rng))
-        except OnePriorError:
+        if target.dim <= 2 * len(hubs) or 100 * target.curvature_cost > target.budget:
             return []
         starts = self.wide.place(rng.standard_normal((8, target.dim)))[0]
-        if not nested.single_peaked(margin.equal(8, rng), starts):
-            return []
-        hubs = margin.equal(min(1024, nested.margin.budget // 4), rng)
-        ratio, x, weights = nested.correction(hubs, rng)
-        estimate = replace(product_of(margin.estimate, ratio), method=ratio.method)
-        return [Integral(estimate, x, weights)]
+        tolerance = self._stated or max(self.tolerance, 0.004)
+        found = Nested(target, hubs, origin, scales).integrate(tolerance, self.budget, starts, rng)
+        return [Integral(found[0], *found[1].draws)] if found else []
 
     def _quadrature(self) -> Integral:
         nodes = (96, 32, 20)[self.target.dim - 1]

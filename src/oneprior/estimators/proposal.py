@@ -101,11 +101,12 @@ class Proposal:
         """The best mixture of these ellipsoids, a warp of each, and smaller patches."""
         parts, dim = list(self.parts), x.shape[1]
         for own in self._owned(x, weights).T[np.argsort(-self.shares)[:MOST_WARPS]]:
-            kept = own > 1e-7 * own.mean()
-            if (size := worth * effective(own)) > 150:
-                warps = [Warp(x[kept], own[kept], size)]
-                warps += [Warp(x[kept], own[kept], size, hubs=0)] if warps[0].scouts else []
-                parts += [_with_tails(warp, x[kept], own[kept]) for warp in warps]
+            if worth * effective(own) > 150:
+                some, shares = _thinned(x, own, max(2**18 // dim, 40 * dim), rng)
+                size = min(worth * effective(own), effective(shares))
+                warps = [Warp(some, shares, size)]
+                warps += [Warp(some, shares, size, hubs=0)] if warps[0].scouts else []
+                parts += [_with_tails(warp, some, shares) for warp in warps]
         if dim <= 10 and len(self.parts) < PATCHES and worth * effective(weights) > 60 * dim:
             parts += self._patches(x, weights, worth, rng)
         densities = np.transpose([part.logpdf(x) for part in parts])
@@ -149,6 +150,18 @@ def log_student(squares: Floats, degrees: float, dim: int) -> Floats:
     power = (degrees + dim) / 2
     peak = math.lgamma(power) - math.lgamma(degrees / 2) - dim / 2 * math.log(degrees * math.pi)
     return peak - power * np.log1p(squares / degrees)
+
+
+def _thinned(
+    x: Floats, weights: Floats, most: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """About so many of the points. Light ones are kept more than their share, for the tails."""
+    useful, roots = weights > 1e-7 * weights.mean(), np.sqrt(weights)
+    if useful.sum() <= most:
+        return x[useful], weights[useful]
+    chances = np.minimum(most * roots / roots.sum(), 1)
+    kept = rng.random(len(x)) < chances
+    return x[kept], weights[kept] / chances[kept]
 
 
 def _with_tails(chart: Chart, x: Floats, weights: Floats) -> Part:

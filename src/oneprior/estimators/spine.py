@@ -15,6 +15,7 @@ from oneprior.numerics import Floats, Ints
 DEPTH = 13.0  # the fall in log mass at which the row ends
 MOST_NODES = 70  # on each side
 MOST_HUBS = 6
+FURTHER = 0.6  # the change in log curvature, over all the others, that makes a second hub
 CUTS = 8  # of each gap between nodes, for the law of the hub
 
 
@@ -117,7 +118,7 @@ def _trace(target: Target, start: Summit, step: Floats) -> list[Summit]:
 
 
 def find_hubs(target: Target, point: Floats, scales: Floats) -> list[int]:
-    """The coordinates that change the curvature along the others, those that do so most first."""
+    """The known hubs; then others that change the curvature along the rest, most first."""
     dim, step = target.dim, np.minimum(scales, 1.0)
     probed = np.unique(
         np.linspace(0, dim - 1, min(target.budget // (40 * dim), 2**20 // dim**2, dim)).astype(int)
@@ -130,10 +131,12 @@ def find_hubs(target: Target, point: Floats, scales: Floats) -> list[int]:
     before, after = abs(2 * middle - below - above) + 1e-6
     changes = np.nan_to_num(abs(np.log(after / before)), posinf=0) / np.maximum(step, 0.3)[:, None]
     changes = np.clip(changes - 0.04, 0, 2) * (np.arange(dim)[:, None] != probed)
-    hubs: list[int] = []
-    while len(hubs) < min(dim - 1, MOST_HUBS) and changes.sum(axis=1).max() > 0.05:
-        hubs.append(int(changes.sum(axis=1).argmax()))
-        changes[hubs[-1]] = changes[:, probed == hubs[-1]] = 0
+    known = sorted(target.hubs, key=lambda hub: -changes[hub].sum())
+    hubs, least = list[int](), max(FURTHER, changes[known[0]].sum()) if known else 0.05
+    while len(hubs) < min(dim - 1, MOST_HUBS) and (known or changes.sum(axis=1).max() > least):
+        hubs.append(hub := known.pop(0) if known else int(changes.sum(axis=1).argmax()))
+        changes[hub] = changes[:, probed == hub] = 0
+        least = max(least, FURTHER)
     return hubs
 
 

@@ -25,7 +25,9 @@ def summit(target: Target, point: Floats, axes: Floats, hasty: bool = True) -> S
     return None if np.isnan(found.log_mass) else found
 
 
-def summits(target: Target, points: Floats, axes: Floats, hasty: bool = True) -> Summit:
+def summits(
+    target: Target, points: Floats, axes: Floats, hasty: bool = True, within: float = 1e-3
+) -> Summit:
     """From each of many points. The mass is NaN where no summit was reached.
 
     If it is `hasty`, a step that gains just what it promised is taken to have been on a parabola.
@@ -48,7 +50,7 @@ def summits(target: Target, points: Floats, axes: Floats, hasty: bool = True) ->
         points[active[gains > 0]] = trials[heights.argmax(axis=0), np.arange(len(active))][
             gains > 0
         ]
-        done = abs(hasty * gains - np.vecdot(slopes, slopes) / 2) < 1e-3
+        done = abs(hasty * gains - np.vecdot(slopes, slopes) / 2) < within
         done &= (bends[:, 0] > 0.02) & (bends[:, -1] < 50)
         logs[active[done]] = (values + gains)[done]
         if not len(active := active[~done & np.isfinite(values)]):

@@ -23,8 +23,8 @@ class Target:
     `guide` gives the values and gradients of a function with much the same modes.
     `reach` is how far each coordinate can go before floating point fails the function.
     `cost` is roughly the nanoseconds that one evaluation takes.
-    `hubs` are coordinates that are known to set the scales of others.
-    `unimodal` and `funnels` say what is worth looking for.
+    `hubs` are coordinates that are known to be scales, and so may set those of others.
+    A `unimodal` target is not searched for further modes.
     A `strict` target must be defined at its starting points, as a model is wherever its prior goes,
     unless the point is `excused` because something has overflowed.
     """
@@ -39,7 +39,6 @@ class Target:
     cost: float = 0.0
     hubs: Sequence[int] = ()
     unimodal: bool = False
-    funnels: bool = True
     strict: bool = False
     title: str = "The posterior"
     locate: Callable[[Floats], str] = lambda point: str(np.round(point, 4).tolist())

@@ -79,13 +79,16 @@ class Program:
 
     @cached_property
     def hubs(self) -> list[str]:
-        """The parameters that set the spreads of others, those that do so most first."""
-        names = list(self.sites)
-        noise = np.array([np.zeros(self.dim), *(self.owners == name for name in names)])
+        """The parameters that set the spreads of others, and any other positive numbers."""
+        noise = np.array([np.zeros(self.dim), *(self.owners == name for name in self.sites)])
         with np.errstate(all="ignore"):
             logs = np.log(self.spread_out(noise)[1])
             effects = np.nan_to_num(abs(logs[1:] - logs[0])).sum(axis=1)
-        return [names[k] for k in np.argsort(-effects) if effects[k] > 0.05]
+        return [
+            name
+            for (name, site), effect in zip(self.sites.items(), effects, strict=True)
+            if effect > 0.05 or (len(site.bounds) == 1 and not site.shape)
+        ]
 
     def locate(self, values: Values, z: Any) -> Any:
         """The coordinates z, with those of the given values put in."""
