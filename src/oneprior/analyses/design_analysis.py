@@ -119,9 +119,8 @@ def design_analysis(
     critical = _critical_values(lambda t: test(t).bayes_factor().log, bound, len(looks))
     chances, source = [], generator(rng)
     for truth, size in (("effect", law), ("null", 0.0)):
-        exact = n_min is None and isinstance(size, float)
-        if n_min is None and isinstance(size, float):
-            rows = np.array([*_exact(size, family, critical), looks])
+        if exact := n_min is None and isinstance(size, float):
+            rows = np.array([*_exact(float(size), family, critical), looks])
         else:
             effects = np.full(draws, size) if isinstance(size, float) else size.rvs(draws, source)
             rows = _simulate(effects, family, critical, source, stop=n_min is not None)

@@ -25,14 +25,16 @@ from oneprior.priors import Beta, Dirichlet
 from oneprior.priors.base import numbers
 from oneprior.rules import Condition
 
-Curve = Callable[[float, Floats], Floats]  # of a log ratio, and of the second group's logit or log
+Surface = Callable[
+    [float, Floats], Floats
+]  # of a log ratio, and of the second group's logit or log
 
 
 class Pair(NamedTuple):
     """Two groups whose total is sufficient for their level, given their ratio."""
 
-    likelihood: Curve
-    prior: Curve
+    likelihood: Surface
+    prior: Surface
     conditional: Callable[[float], float]
     averaging: float = 0.0  # what any further parameter loses by being averaged, not maximised
 

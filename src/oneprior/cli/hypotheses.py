@@ -1,11 +1,10 @@
 """The option that tests hypotheses in the full model of an analysis."""
 
 import argparse
-from dataclasses import replace
 from typing import Any
 
 import oneprior as op
-from oneprior.summary import Summary
+from oneprior.cli.output import Extra
 
 
 def add_to(parser: argparse.ArgumentParser, example: str) -> None:
@@ -18,16 +17,8 @@ def add_to(parser: argparse.ArgumentParser, example: str) -> None:
     )
 
 
-def record(fit: Any, options: argparse.Namespace) -> dict[str, Any]:
-    """What the option adds to the JSON object."""
-    return {"hypotheses": _tested(fit, options).to_dict()["models"]} if options.hypothesis else {}
-
-
-def extend(summary: Summary, fit: Any, options: argparse.Namespace) -> Summary:
-    """The summary, with the table that the option adds."""
-    tables = _tested(fit, options).summary().tables if options.hypothesis else []
-    return replace(summary, tables=[*summary.tables, *tables])
-
-
-def _tested(fit: Any, options: argparse.Namespace) -> Any:
-    return op.hypotheses(fit, options.hypothesis, rng=options.seed)
+def tested(fit: Any, options: argparse.Namespace) -> Extra | None:
+    if not options.hypothesis:
+        return None
+    result = op.hypotheses(fit, options.hypothesis, rng=options.rng)
+    return Extra("hypotheses", result.to_dict()["models"], result.summary().tables)

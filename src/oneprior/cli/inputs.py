@@ -1,4 +1,4 @@
-"""The options of every command that reads a file."""
+"""The options that give a command its input: a file, and a seed."""
 
 import argparse
 from typing import TYPE_CHECKING
@@ -20,6 +20,11 @@ def add_to(parser: argparse.ArgumentParser) -> None:
         "--delimiter", type=_character, metavar="MARK", help=r"between cells; \t for a tab"
     )
     group.add_argument("--decimal", metavar="MARK", choices=[".", ","], help="a point or a comma")
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    about = "for all draws (default: %(default)s)"
+    parser.add_argument("--seed", dest="rng", type=int, default=0, metavar="N", help=about)
 
 
 def read(options: argparse.Namespace, file: str | None = None) -> "pd.DataFrame":

@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from oneprior.cli import inputs
 from oneprior.errors import OnePriorError
 
 PATIENCE = 5  # seconds for a scheduler to answer, and then for it to have a worker
@@ -22,7 +23,7 @@ def add_models_to(parser: argparse.ArgumentParser, *, model_prior: str) -> None:
         help="beta-binomial, uniform, or an inclusion probability (default: %(default)s)",
     )
     add("--top", type=int, default=10, metavar="N", help="models to list (default: %(default)s)")
-    add("--seed", type=int, default=0, metavar="N", help="for all draws (default: %(default)s)")
+    inputs.add_seed(parser)
 
 
 def add_to(parser: argparse.ArgumentParser, *, model_prior: str) -> None:
@@ -42,7 +43,7 @@ def arguments(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
             _connect(options.scheduler, stack)
         names = ["model_prior", "method", "tolerance", "top"]
         named = {name: getattr(options, name) for name in names}
-        yield named | {"n_jobs": options.jobs, "rng": options.seed}
+        yield named | {"n_jobs": options.jobs, "rng": options.rng}
 
 
 def _connect(address: str, stack: ExitStack) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from oneprior.numerics import Floats, Ints
+from oneprior.numerics import Floats, Ints, triangles
 from oneprior.smooth.compiled import Batched
 from oneprior.smooth.expectations import DRAFT
 from oneprior.smooth.measure import Measure
@@ -83,12 +83,7 @@ class Surfaces:
 
 def independent(matrix: Floats) -> Ints:
     """The rows that earlier ones do not determine."""
-    kept: list[int] = []
-    matrix = matrix / (np.linalg.norm(matrix, axis=1, keepdims=True) + 1e-300)
-    for row in range(len(matrix)):
-        if np.linalg.matrix_rank(matrix[[*kept, row]], tol=1e-8) > len(kept):
-            kept.append(row)
-    return np.array(kept, dtype=np.int64)
+    return np.array(triangles.independent(matrix.T, 1e-8 * triangles.norms(matrix.T)), np.int64)
 
 
 def pivots(matrix: Floats) -> Ints:

@@ -50,14 +50,10 @@ def run(options: argparse.Namespace) -> str:
         model_prior=options.model_prior,
         keep=options.keep,
         tolerance=options.tolerance,
-        rng=options.seed,
+        rng=options.rng,
     )
     if options.top < 1:
         raise op.OnePriorError(f"--top must be at least 1 model, not {options.top}.")
     level = options.level if options.effects else None
     shown = {"level": level, "models": options.top, "pairwise": options.pairwise}
-    if options.json:
-        return output.show(
-            fit, options, record=fit.to_dict(**shown) | hypotheses.record(fit, options)
-        )
-    return output.show(fit, options, summary=hypotheses.extend(fit.summary(**shown), fit, options))
+    return output.show(fit, options, hypotheses.tested(fit, options), **shown)

@@ -22,7 +22,7 @@ def add_to(commands: Any) -> None:
     add("--rule", help="jeffreys (default), hyper-markov, kl, or gunel-dickey as in R")
     add("--prior", type=float, metavar="ALPHA", help="of each cell's Dirichlet law (default: 1)")
     add("--tolerance", type=float, help="the error to aim for, where there is no closed form")
-    add("--seed", dest="rng", type=int, metavar="SEED", help="makes such a result repeatable")
+    inputs.add_seed(parser)
 
 
 def run(options: argparse.Namespace) -> Any:

@@ -43,7 +43,7 @@ def add_to(commands: Any) -> None:
         add("--scale", type=float, help="the sd of the log ratio's normal prior (default: 1)")
         add("--prior", help=f'such as "Normal(0.2, 0.1)"; or for each group, "{conjugate}"')
         add("--rule", help="with a prior for each group: jeffreys (default), kl or condition")
-        add("--seed", dest="rng", type=int, default=0, metavar="N", help="for kl (default: 0)")
+        inputs.add_seed(parser)
 
 
 def _command(commands: Any, analysis: str, about: str, example: str, effect: str) -> Any:

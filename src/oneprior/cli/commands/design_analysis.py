@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 import oneprior as op
-from oneprior.cli import everyday, output
+from oneprior.cli import everyday, inputs, output
 from oneprior.cli.priors import parse_prior
 
 
@@ -24,7 +24,7 @@ def add_to(commands: Any) -> None:
     add("--step", type=int, metavar="N", help="observations between looks (default: 1)")
     add("--ratio", type=float, help="the second group's size over the first's (default: 1)")
     add("--draws", type=int, metavar="N", help="studies to simulate (default: 20000)")
-    add("--seed", type=int, default=0, metavar="N", help="for all draws (default: %(default)s)")
+    inputs.add_seed(parser)
     everyday.add_hypotheses(parser, None)
     everyday.add_effect_prior(parser)
     output.add_to(parser)
@@ -39,5 +39,5 @@ def run(options: argparse.Namespace) -> str:
         effect = parse_prior(options.effect, [*everyday.EFFECT_PRIORS, "Uniform"])
     names = "threshold", "n_min", "step", "ratio", "draws", "scale", "prior"
     settings = everyday.keywords(options, *names)
-    result = op.design_analysis(effect, options.n, options.design, rng=options.seed, **settings)
+    result = op.design_analysis(effect, options.n, options.design, rng=options.rng, **settings)
     return output.show(result, options)

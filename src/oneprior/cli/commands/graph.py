@@ -39,15 +39,13 @@ def run(options: argparse.Namespace) -> str:
     chosen = {name: getattr(options, name) for name in ("columns", "exclude", "kind", "prior")}
     with searching.arguments(options) as search:
         fit = op.graph(frame, options.count, **chosen, **search)
-    again = options.rescore and fit.rescore(options.rescore, models=options.top, rng=options.seed)
-    if options.json:
-        record = fit.to_dict(models=options.top)
-        if again:
-            record["rescored"] = {"rule": options.rescore, **again.to_dict()}
-        return output.show(fit, options, record=record)
-    summary = fit.summary(models=options.top)
-    if again:
-        caption = f"The best graphs among themselves, under the rule {options.rescore}"
-        table = replace(again.summary().tables[0], caption=caption)
-        summary = replace(summary, tables=[*summary.tables, table])
-    return output.show(fit, options, summary=summary)
+    return output.show(fit, options, _rescored(fit, options), models=options.top)
+
+
+def _rescored(fit: Any, options: argparse.Namespace) -> output.Extra | None:
+    if not options.rescore:
+        return None
+    again = fit.rescore(options.rescore, models=options.top, rng=options.rng)
+    caption = f"The best graphs among themselves, under the rule {options.rescore}"
+    table = replace(again.summary().tables[0], caption=caption)
+    return output.Extra("rescored", {"rule": options.rescore, **again.to_dict()}, [table])

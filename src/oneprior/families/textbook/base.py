@@ -165,9 +165,7 @@ class OneParameter(Family):
                 raise unknown("setting", name, ["size", *filter(None, [self.known])])
             family.design = self.checked(value)
         if _is_improper(prior):
-            raise OnePriorError(
-                f"The prior {prior!r} is improper, so it predicts nothing. Update it first."
-            )
+            raise predictive.improper(prior)
         return (
             predictive.single(family, prior)
             if size is None

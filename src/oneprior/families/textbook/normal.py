@@ -10,6 +10,7 @@ from oneprior.effort import Effort
 from oneprior.errors import OnePriorError, listing
 from oneprior.estimate import Estimate
 from oneprior.families.base import Family
+from oneprior.families.textbook import predictive
 from oneprior.families.textbook.base import improper, renamed
 from oneprior.families.textbook.known import MEAN, VARIANCE, KnownMean, KnownSd
 from oneprior.families.textbook.rows import Rows, read
@@ -139,9 +140,7 @@ class Normal(Family):
         if isinstance(prior, Mixture):
             return prior.map(lambda law: self.predictive(law, size, **design))
         if _power(prior) is not None:
-            raise OnePriorError(
-                f"The prior {prior!r} is improper, so it predicts nothing. Update it first."
-            )
+            raise predictive.improper(prior)
         if not _conjugate(prior) or design:
             return super().predictive(prior, **design)
         mean, unit = prior["mu"], prior.scale / prior.shape

@@ -15,6 +15,12 @@ from oneprior.priors.law import Distribution, invert, plain
 STEPS = np.linspace(-7.5, 7.5, 241)  # normal scores at which a prior is taken
 
 
+def improper(prior: Any) -> OnePriorError:
+    return OnePriorError(
+        f"The prior {prior!r} is improper, so it predicts nothing. Update it first."
+    )
+
+
 def single(family: Any, prior: Any) -> Any:
     import scipy.stats
 
