@@ -214,6 +214,20 @@ class TestNormal:
             )
 
 
+@pytest.mark.parametrize("name", ["sigma", "mu * sigma"])
+def test_likelihoods_of_a_function_of_the_parameters(name):
+    y, value = np.array([0.4, 1.9, 2.2, 0.7]), 1.5
+    prior = {"mu": priors.Normal(1, 2), "variance": priors.InverseGamma(3, 2)}
+    row = op.likelihood(op.Model(families.Normal(), prior), y, name, value, rng=0).iloc[0]
+    if name == "sigma":
+        truth = stats.multivariate_normal(np.ones(4), value**2 * np.eye(4) + 4).logpdf(y)
+    else:
+        sd = np.linspace(0.02, 12, 4000)  # the density in sd, over the slope in mu, is flat here
+        weights = prior["mu"].pdf(value / sd) * prior["variance"].pdf(sd**2)
+        truth = np.log(stats.norm.pdf(y[:, None], value / sd, sd).prod(0) @ weights / weights.sum())
+    assert row.integrated == pytest.approx(truth, abs=3 * row.error + 1e-6)
+
+
 def test_likelihoods_of_an_odds_ratio():
     model = op.Model(families.Binomial([12, 10]), Beta([1, 2], [3, 1]))
     row = op.likelihood(model, [9, 2], "odds ratio", [4.0]).iloc[0]
@@ -291,3 +305,13 @@ coin = op.Model(op.families.Bernoulli(), op.priors.Beta(1, 1))
 op.compare({"a": coin.restrict("theta > 1/2"), "b": coin.restrict("theta = 1/2")}, [1, 0]).table
 assert not {"jax", "numba", "scipy.stats"} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("law", [stats.halfcauchy(scale=2), stats.uniform(0.5, 3)])
+def test_a_known_mean_takes_a_prior_on_sigma(law):
+    y = np.array([0.4, -1.9, 2.2, 0.7])
+    truth = integrate.quad(
+        lambda sd: law.pdf(sd) * stats.norm.pdf(y, 0, sd).prod(), *law.support(), epsrel=1e-11
+    )[0]
+    found = op.Model(op.families.Normal(mean=0), {"sigma": law}).evidence(y)
+    assert found.log == pytest.approx(np.log(truth), abs=1e-7)

@@ -1,7 +1,8 @@
 """What an estimator knows of the function that it integrates."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,44 @@ class Target:
     def curvature_cost(self) -> int:
         """In evaluations."""
         return self.dim * (6 if self.guide or self.gradient else self.dim + 1)
+
+    def holding(self, point: Floats, held: np.ndarray) -> "Target":
+        """The function of the other coordinates, with these fixed at the point's."""
+
+        def filled(free: Floats) -> Floats:
+            points = np.tile(point, (len(free), 1))
+            points[:, ~held] = free
+            return points
+
+        def scatter(noise: Floats) -> Floats:
+            padded = np.zeros((len(noise), self.dim))
+            padded[:, ~held] = noise
+            return np.where(
+                np.arange(len(noise))[:, None] % 2,
+                self.scatter(padded)[:, ~held],
+                point[~held] + noise,
+            )
+
+        def slopes(free: Floats) -> tuple[Floats, Floats]:
+            assert exact
+            values, gradients = exact(filled(free))
+            return values, gradients[:, ~held]
+
+        exact = self.guide or self.gradient
+        return replace(
+            self,
+            dim=int((~held).sum()),
+            log_density=lambda free: self.log_density(filled(free)),
+            scatter=scatter,
+            gradient=self.gradient and slopes,
+            guide=self.guide and slopes,
+            names=list(compress(self.names, ~held)),
+            reach=np.broadcast_to(self.reach, self.dim)[~held],
+            hubs=np.flatnonzero(np.isin(np.flatnonzero(~held), self.hubs)).tolist(),
+            strict=False,
+            locate=lambda free: self.locate(filled(free[None])[0]),
+            excused=lambda free: self.excused(filled(free)),
+        )
 
     def logs(self, points: Floats, usual: Any = False) -> Floats:
         """The log density. A NaN is an error at a `usual` point, and overflow at any other."""

@@ -8,9 +8,8 @@ import numpy as np
 
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate, product_of
-from oneprior.estimators import Integral, Target, integrate
+from oneprior.estimators import Integral, integrate
 from oneprior.estimators.importance import average
-from oneprior.numerics import Floats
 from oneprior.smooth.compiled import Batched
 from oneprior.smooth.expectations import DRAFT, Fineness
 from oneprior.smooth.measure import Likelihood, Measure
@@ -96,14 +95,17 @@ def _mean_inverse_total(prior: Measure, found: Integral, effort: Effort) -> Esti
 
     The rule has already divided by a guess at that total, so it is often constant.
     """
-    whole, held = prior.target(), np.isin(prior.axes.owners, list(prior.shared))
+    whole, held = (
+        replace(prior.target(), unimodal=True),
+        np.isin(prior.axes.owners, list(prior.shared)),
+    )
     own = Batched(
         lambda u: sum(prior.state(u, DRAFT).logs[name] for name in prior.shared), prior.dim
     )
     goal = effort.tolerance or max(found.estimate.error, 1e-3)
     totals: list[Estimate] = []
     for point in found.equal(256, effort.rng):
-        total = integrate(_slice(whole, point, held), Effort(tolerance=4 * goal, seed=effort.rng))
+        total = integrate(whole.holding(point, held), Effort(tolerance=4 * goal, seed=effort.rng))
         totals.append(Estimate(own(point[None])[0]) / total.estimate)
         if (
             len(totals) >= 12
@@ -111,32 +113,3 @@ def _mean_inverse_total(prior: Measure, found: Integral, effort: Effort) -> Esti
         ):
             break
     return replace(mean, reliable=all(total.reliable for total in totals))
-
-
-def _slice(whole: Target, point: Floats, held: np.ndarray) -> Target:
-    def filled(free: Floats) -> Floats:
-        points = np.tile(point, (len(free), 1))
-        points[:, ~held] = free
-        return points
-
-    def slopes(free: Floats) -> tuple[Floats, Floats]:
-        assert exact
-        values, gradients = exact(filled(free))
-        return values, gradients[:, ~held]
-
-    exact = whole.guide or whole.gradient
-    return replace(
-        whole,
-        dim=int((~held).sum()),
-        log_density=lambda free: whole.log_density(filled(free)),
-        scatter=lambda noise: point[~held] + noise,
-        gradient=whole.gradient and slopes,
-        guide=whole.guide and slopes,
-        names=np.array(whole.names)[~held].tolist(),
-        reach=np.asarray(whole.reach)[~held],
-        hubs=(),
-        strict=False,
-        unimodal=True,
-        locate=lambda free: whole.locate(filled(free[None])[0]),
-        excused=lambda free: whole.excused(filled(free)),
-    )

@@ -30,6 +30,7 @@ from oneprior.priors import (
 from oneprior.priors.effects import Effects
 from oneprior.priors.foreign import as_prior
 from oneprior.priors.normal_wishart import MatrixNormalInverseWishart
+from oneprior.priors.squared import Squared
 
 
 def widened(prior: Any, factor: float) -> Any:
@@ -85,6 +86,8 @@ def _compound(prior: Any, factor: float) -> Any:
     match prior:
         case Truncated() if laws := each([prior.law]):
             return Truncated(laws[0], prior.low, prior.high, prior.complement)
+        case Squared() if laws := each([prior.law]):
+            return Squared(laws[0])
         case Mixture() if laws := each(prior.laws):
             return Mixture.of(laws, prior.log_weights)
         case Product() if laws := each(prior):

@@ -8,9 +8,11 @@ import numpy as np
 from oneprior.families.textbook.base import OneParameter, Scale
 from oneprior.families.textbook.rows import Rows
 from oneprior.numerics import Floats
-from oneprior.priors import Point
+from oneprior.priors import Jeffreys, Point, Prior, Product
 from oneprior.priors.base import numbers, text
+from oneprior.priors.foreign import as_prior
 from oneprior.priors.kernels import InverseGammaKernel, NormalKernel
+from oneprior.priors.squared import Squared
 
 MEAN, VARIANCE = ("mu", "mean", "theta"), ("variance", "sigma2")
 
@@ -63,6 +65,13 @@ class KnownMean(_Normal):
 
     names, known = (*VARIANCE, "theta"), "mean"
     measure, flat_scale = InverseGammaKernel(1.0, 0.0), Scale("log(variance)", np.log)
+
+    def bind(self, prior: Any) -> Prior:
+        prior = as_prior(prior)
+        if isinstance(prior, Product) and list(prior.names) in (["sigma"], ["sd"]):
+            (law,) = prior
+            prior = law if isinstance(law, Jeffreys) and not law.bounded else Squared.of(law)
+        return super().bind(prior)
 
     def marginal(self, prior: Any, parameter: str | None) -> Any:
         return Point(self.design) if parameter in MEAN[:2] else super().marginal(prior, parameter)

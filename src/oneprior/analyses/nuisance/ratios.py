@@ -1,20 +1,12 @@
-"""The likelihood of one parameter, with the others maximised, integrated or conditioned away."""
+"""The likelihoods of an odds ratio or a rate ratio, by quadrature over the groups' level."""
 
-import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from oneprior.effort import Seed, generator
 from oneprior.errors import OnePriorError
-from oneprior.estimators.charts import Affine
-from oneprior.estimators.modes import find_modes
-from oneprior.families.textbook.normal import NAMES, Normal
 from oneprior.families.textbook.rates import Poisson
 from oneprior.families.textbook.trials import Binomial
 from oneprior.model import Model
@@ -22,8 +14,6 @@ from oneprior.numerics import Floats
 from oneprior.numerics.gammas import log_multinomial
 from oneprior.numerics.panels import log_integral
 from oneprior.priors import Beta, Dirichlet
-from oneprior.priors.base import numbers
-from oneprior.rules import Condition
 
 Surface = Callable[
     [float, Floats], Floats
@@ -39,43 +29,7 @@ class Pair(NamedTuple):
     averaging: float = 0.0  # what any further parameter loses by being averaged, not maximised
 
 
-def likelihood(
-    model: Model, data: Any, of: str, at: ArrayLike, *, rng: Seed = None
-) -> pd.DataFrame:
-    """Log likelihoods of one parameter at some values, with the others as a nuisance.
-
-    "profile" maximises over the others. "integrated" averages over their prior given the value,
-    or over the improper prior itself. "conditional" is the law of the data given their total; it
-    exists for the "odds ratio" of a 2 x 2 table or of two binomials, and the "rate ratio" of two
-    Poisson groups. Those ratios are the first group's over the second's.
-
-    >>> import oneprior as op
-    >>> rates = op.Model(op.families.Poisson([10, 20]), op.priors.Gamma([1, 1], 1))
-    >>> likelihood(rates, [8, 6], "rate ratio", [1, 3]).round(2)
-                profile  integrated  conditional
-    rate ratio
-    1.0           -5.46       -6.95        -3.21
-    3.0           -3.82       -5.15        -1.58
-    """
-    if not isinstance(model, Model):
-        raise OnePriorError(f"likelihood needs a Model, not {model!r}.")
-    ratio, data = of in ("odds ratio", "rate ratio"), model.data if data is None else data
-    values = np.atleast_1d(
-        numbers(f"A value of {of}", at, above=0 if ratio else -math.inf, dimensions=1)
-    )
-    if ratio:
-        pair = _odds(model, data) if of == "odds ratio" else _rates(model, data)
-        rows = [_from_pair(pair, math.log(value)) for value in values]
-    else:
-        name = NAMES.get(of, of) if isinstance(model.family, Normal) else of
-        smooth, random = model.smooth(), generator(rng)
-        rows = [
-            _from_smooth(smooth, data, f"{name} = {value!r}", random) for value in values.tolist()
-        ]
-    return pd.DataFrame(rows, pd.Index(values, name=of))
-
-
-def _from_pair(pair: Pair, ratio: float) -> dict[str, float]:
+def likelihoods(pair: Pair, ratio: float) -> dict[str, float]:
     def peak(curve: Callable[[Any], Any]) -> tuple[float, float]:
         top = optimize.minimize_scalar(
             lambda t: -curve(t), bounds=(-60, 60), options={"xatol": 1e-9}
@@ -96,7 +50,7 @@ def _from_pair(pair: Pair, ratio: float) -> dict[str, float]:
         }
 
 
-def _rates(model: Model, data: Any) -> Pair:
+def rates(model: Model, data: Any) -> Pair:
     family, prior = model.family, model.prior
     if not isinstance(family, Poisson) or getattr(prior, "batch", ()) != (2,):
         raise OnePriorError("A rate ratio needs the Poisson family and a prior for two groups.")
@@ -117,14 +71,14 @@ def _rates(model: Model, data: Any) -> Pair:
     )
 
 
-def _odds(model: Model, data: Any) -> Pair:
+def odds(model: Model, data: Any) -> Pair:
     """A table's columns are two binomials. Their totals say nothing of the odds ratio."""
     family, prior = model.family, model.prior
     if isinstance(prior, Dirichlet) and prior.event == (2, 2):
         model.evidence(data)  # checks the counts
         counts = np.asarray(data, dtype=float)
         totals, weights = counts.sum(axis=0), prior.alpha.sum(axis=0)
-        pair = _odds(Model(Binomial(totals), Beta(*prior.alpha)), counts[0])
+        pair = odds(Model(Binomial(totals), Beta(*prior.alpha)), counts[0])
         best = log_multinomial(totals) + special.xlogy(totals, totals / totals.sum()).sum()
         mean = (
             log_multinomial(totals) + special.betaln(*(weights + totals)) - special.betaln(*weights)
@@ -157,25 +111,3 @@ def _odds(model: Model, data: Any) -> Pair:
         return special.log_softmax(logs)[int(kernel.u[0] - firsts[0])]
 
     return Pair(lambda *at: kernel.logpdf(chances(*at)).sum(-1) + constant, log_prior, conditional)
-
-
-def _from_smooth(model: Model, data: Any, point: str, rng: np.random.Generator) -> dict[str, float]:
-    given: Any = model.restrict(point, Condition())
-    proper = model.prior.total is not None
-    integrated = (
-        given.evidence(data, rng=rng) if proper else given.update(data, rng=rng).prior.total
-    )
-    whole, alone = given.family.target(given.prior, data), given.prior.target()
-
-    def own(points: Floats) -> Floats:
-        return whole.log_density(points) - alone.log_density(points)
-
-    best = np.empty((1, 0))
-    if whole.dim:
-        starts = whole.scatter(rng.standard_normal((16, whole.dim)))
-        with np.errstate(all="ignore"):
-            bare = replace(whole, log_density=own, gradient=None, guide=None, strict=False)
-            modes = find_modes(bare, starts, Affine.around(starts), rng)[0]
-        best = np.array([mode.point for mode in modes]).reshape(-1, whole.dim)
-    profile = own(best).max() if len(best) else math.nan  # the data do not settle the others
-    return {"profile": profile, "integrated": integrated.log, "error": integrated.error}
