@@ -12,6 +12,7 @@ from scipy import special, stats
 import oneprior as op
 from oneprior.cli import main
 from oneprior.priors import GPrior, Normal
+from oneprior.search.glm import linearised, walkers
 
 SEPARATED = {"x": np.arange(1.0, 9), "y": [0, 0, 0, 0, 1, 1, 1, 1]}
 
@@ -146,9 +147,18 @@ def test_corrected_approximations_have_honest_errors(nine):
     assert found.evidence(rare).error < 1e-3
 
 
-def test_chains_agree_with_enumeration(nine):
+@pytest.fixture(params=["quadratic", "walkers"])
+def route(request, monkeypatch):
+    monkeypatch.setattr(linearised, "FAR", 9.0 if request.param == "quadratic" else 0.0)
+    monkeypatch.setattr(walkers, "CHARTED", 24)  # so that the atlas leaves the chains some work
+    monkeypatch.setattr(walkers, "ROUNDS", 3)
+    return request.param
+
+
+def test_chains_agree_with_enumeration(nine, route):
     data, listed, _, inclusion = nine
-    found = fit("y ~ .", data, method="sample", tolerance=0.02)
+    found = fit("y ~ .", data, method="sample", tolerance=0.015)
+    assert route in found.to_dict()["search"]
     assert (found.method, found.reliable) == ("sample", True)
     assert (abs(found.inclusion - inclusion) < 4 * found.inclusion_error + 1e-3).all()
     top = found.table["posterior"].head(3)
@@ -160,7 +170,7 @@ def test_chains_agree_with_enumeration(nine):
     )
 
 
-def test_chains_respect_margins_kept_terms_and_rank():
+def test_chains_respect_margins_kept_terms_and_rank(route):
     data = outcomes(50, 4).eval("x5 = x3 + x4")
     options = {"keep": "x2", "model_prior": 0.3}
     listed = fit("y ~ x1 * x2 + x1:x3 + x3 + x4 + x5", data, **options)
@@ -169,6 +179,20 @@ def test_chains_respect_margins_kept_terms_and_rank():
     assert found.terms["prior"].tolist() == pytest.approx(listed.terms["prior"].tolist(), abs=0.02)
     assert found.bayes_factor().log == pytest.approx(listed.bayes_factor().log, abs=0.01)
     assert "collinear" in found.notes[0]
+
+
+def test_many_rows_are_sampled_to_the_same_answer():
+    data = outcomes(6000, 4)
+    listed, found = (fit("y ~ .", data, method=method) for method in ("enumerate", "sample"))
+    assert (abs(found.inclusion - listed.inclusion) <= 4 * found.inclusion_error + 1e-5).all()
+    assert found.terms.log_bayes_factor.x2 == pytest.approx(listed.terms.log_bayes_factor.x2, abs=1)
+
+
+def test_separation_is_told_from_a_steep_slope_in_many_rows():
+    x = np.linspace(-1, 1, 2000)
+    flipped = (x > 0) ^ np.isin(np.arange(2000), [997, 1002])
+    means = [fit("y ~ x", {"x": x, "y": y}).coefficients["mean"].x for y in (x > 0, flipped)]
+    assert np.isfinite(means).tolist() == [False, True]
 
 
 def test_collinear_missing_and_forced():

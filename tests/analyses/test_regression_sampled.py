@@ -94,6 +94,13 @@ def test_overwhelming_evidence_stays_in_log_space():
     assert not ours.reliable  # the chains never dwell among the models without x2
 
 
+def test_odds_too_long_for_a_sum_keep_their_digits():
+    frame = simulated(300, 6)
+    exact, fit = (op.regression("y ~ .", frame, method=m, rng=0) for m in ("enumerate", "sample"))
+    assert 50 < exact.terms.log_bayes_factor.x1 < 250
+    assert fit.terms.log_bayes_factor.x1 == pytest.approx(exact.terms.log_bayes_factor.x1, abs=2)
+
+
 @pytest.mark.parametrize("prior", [GPrior(), NormalInverseGamma(0, 9, 3, 3)])
 def test_far_more_columns_than_rows(prior):
     frame = simulated(80, 400, slopes=(2, -2, 1.5))

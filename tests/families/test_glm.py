@@ -7,6 +7,8 @@ import oneprior as op
 from oneprior.families.glm.family import GLM
 from oneprior.families.glm.likelihoods import Log, Logit, Probit
 from oneprior.families.glm.newton import project
+from oneprior.families.glm.problem import Problem
+from oneprior.families.glm.thinned import Thinned
 from oneprior.priors import Normal
 
 LAWS = {
@@ -75,6 +77,23 @@ def test_draws_follow_the_posterior():
     draws = GLM({"x": x}, "poisson").draws(Normal(0, 2), y, 8000, rng=0)
     assert draws.mean(axis=0) == pytest.approx(np.average(grid, 0, weights), abs=0.03)
     assert np.cov(draws.T) == pytest.approx(np.cov(grid.T, aweights=weights), rel=0.06)
+
+
+@pytest.mark.parametrize("kind", LAWS)
+def test_a_sample_of_the_rows_gives_the_log_likelihood_within_its_stated_variance(kind):
+    rng, n = np.random.default_rng(0), 20_000
+    x = np.array([rng.normal(size=n), rng.standard_t(3, n) / 4, np.arange(n) < 12])
+    likelihood = kind(np.ones(n), rng.normal(size=n) / 4)
+    y = LAWS[kind](1, x[0] / 2 - 1 + likelihood.offset).rvs(random_state=1).astype(float)
+    problem = Problem(likelihood, y, x, op.priors.ZellnerSiow())
+    modes = problem.modes(np.arange(4)[None])
+    points = modes.points[:, None] + rng.normal(size=(40, 1, 4)) @ np.linalg.inv(modes.factors)
+    thinned, models = Thinned(problem, modes, np.array([1e-4])), np.zeros(40, dtype=int)
+    misses = thinned(models, points, rng) - problem.log_likelihood(modes.columns[models], points)
+    assert thinned.rows[0] < n / 5
+    assert 0 < np.mean(misses**2) < 1e-4
+    far = 1e6 * points[:1]
+    assert thinned(models[:1], far, rng) == problem.log_likelihood(modes.columns, far)
 
 
 DOSES = {"u": np.linspace(-1, 1, 8), "v": np.array([1, -1, 0.5, 0, -0.3, 1.2, -1, 0.4])}

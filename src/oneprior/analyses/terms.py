@@ -10,7 +10,7 @@ import pandas as pd
 from oneprior.comparison import SHOWN, Comparison, Entry
 from oneprior.errors import OnePriorError, listing, unknown
 from oneprior.estimate import Estimate
-from oneprior.search.base import Search, chosen, share
+from oneprior.search.base import Search, chosen, share, slopes
 from oneprior.submodels import Keep
 
 if TYPE_CHECKING:
@@ -74,8 +74,7 @@ class TermComparison(Comparison):
     @property
     def inclusion_error(self) -> pd.Series:
         """The numerical or Monte Carlo standard error of each of those."""
-        masses = self._search.masses
-        errors = share(masses) * share(masses[:, ::-1]) * self._search.errors
+        errors = slopes(self._search.masses) * self._search.errors
         return pd.Series(errors, index=self._term_index, name="error")
 
     @property

@@ -28,6 +28,7 @@ class Search(Protocol):
     method: str  # "enumerate" or "sample"
     models: int  # how many were weighed
     reliable: bool
+    notes: Sequence[str] = ()  # what else a reader should know
 
     @property
     def masses(self) -> Floats:
@@ -61,11 +62,6 @@ class Search(Protocol):
         """A model's evidence, if the search holds an estimate that all results should share."""
         return None
 
-    @property
-    def notes(self) -> list[str]:
-        """What else the search found that a reader should know."""
-        return []
-
     def describe(self) -> str:
         """What was searched and how well, in words."""
 
@@ -73,6 +69,22 @@ class Search(Protocol):
 def share(masses: Floats) -> Floats:
     """The first column's share of each row of log masses."""
     return np.exp(masses[:, 0] - np.logaddexp(*masses.T))
+
+
+def slopes(masses: Floats) -> Floats:
+    """Those of the shares in their log odds, which turn errors of the one into the other's."""
+    return share(masses) * share(masses[:, ::-1])
+
+
+def worst(masses: Floats, errors: Floats) -> float:
+    """The largest error of a share, from those of the log odds."""
+    return float((slopes(masses) * errors).max(initial=0))
+
+
+def widened(masses: Floats, errors: Floats, more: Floats) -> Floats:
+    """The errors of the log odds, with further errors of the shares."""
+    scales = slopes(masses)
+    return np.hypot(errors, more * (scales > 0) / np.maximum(scales, 1e-300))
 
 
 def flags_of(models: Sequence[Sequence[int]], terms: int) -> Flags:

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from oneprior.numerics import Floats
 from oneprior.search import parallel
+from oneprior.search.base import worst
 from oneprior.search.controls import corrections
 from oneprior.search.plan import Plan
 from oneprior.search.progress import progress
@@ -81,22 +82,13 @@ class Run:
         with np.errstate(divide="ignore"):
             self.masses: Floats = np.log(totals) + tops
         shares = scaled / np.where(totals > 0, totals, 1)
-        sides = np.exp(self.masses - np.logaddexp(*self.masses.T)[:, None])
-        self._slopes = sides.prod(axis=1)  # of a probability in its log odds
         self.errors = standard_error(shares[..., 0] - shares[..., 1])  # of log odds
         self.errors[(totals == 0).any(axis=1)] = 0
 
     @property
     def worst(self) -> float:
         """The largest error of a probability."""
-        return float((self.errors * self._slopes).max(initial=0))
-
-    def widen(self, errors: Floats) -> None:
-        """Take in further errors of the probabilities, which the chains cannot show."""
-        varying = self._slopes > 0
-        self.errors[varying] = np.hypot(
-            self.errors[varying], errors[varying] / self._slopes[varying]
-        )
+        return worst(self.masses, self.errors)
 
     @cached_property
     def r_hat(self) -> float:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from oneprior.estimate import Estimate
 from oneprior.numerics import Floats, Ints
+from oneprior.numerics.logspace import log_sum
 from oneprior.search.base import Search, Weighed
 from oneprior.search.chains import Run
 
@@ -59,6 +60,11 @@ class Visited:
         mean, error = self.average(self.shares @ flags.astype(float))
         draws = (mean * (1 - mean))[error > 0] / error[error > 0] ** 2
         return float(draws.min(initial=len(self.which)))
+
+    @property
+    def log_least(self) -> float:
+        """The log of `total`, or if that is unknown, of its part in the models that were met."""
+        return float(np.fmax(self.total.log, log_sum(self.log_evidence + self.log_priors)))
 
     @cached_property
     def total(self) -> Estimate:

@@ -8,13 +8,13 @@ import numpy as np
 from oneprior.estimate import Estimate
 from oneprior.families.linear.subsets import Subsets
 from oneprior.numerics import Ints
-from oneprior.search.base import chosen, share
+from oneprior.search.base import chosen, share, widened
 from oneprior.search.census import prior_mass
 from oneprior.search.chains import TOLERANCE, WARM_UP, run_chains
 from oneprior.search.mixture import Mixture
 from oneprior.search.plan import Plan
 from oneprior.search.sampled import Sampled
-from oneprior.search.saturation import Leap, Saturation
+from oneprior.search.saturation import NEGLIGIBLE, Leap, Saturation
 from oneprior.search.space import Space
 from oneprior.search.tempered import STRETCH, Tempered
 
@@ -22,15 +22,11 @@ MOST_STEPS = 2**22  # of a chain among a few dozen terms, at the default toleran
 PATIENCE = 1 / 6  # the share of those that is spent on a tolerance that is out of reach
 FAIR = 0.01  # the error that will do then, if the caller has stated none
 LEAPING = 128  # rows; with more, chains would hardly move among the models that saturate them
-NEGLIGIBLE = 1e-4  # a probability of those models
 SCORE_ERROR = 1e-8  # of a tabulated log evidence
 
 
 class Sampling(Sampled):
-    """The counterpart of `Enumeration`. Its models are numbered as in `visited`.
-
-    `saturated` is roughly the probability of the models that nearly saturate the rows.
-    """
+    """The counterpart of `Enumeration`. Its models are numbered as in `visited`."""
 
     collinear = 0  # the chains pass over such subsets without counting them
 
@@ -55,7 +51,8 @@ class Sampling(Sampled):
             ),
             top=plan.top,
         )
-        self.saturated = self._allow_for(saturation) if saturation else 0.0
+        if saturation:
+            self._allow_for(saturation)
         if plan.tolerance is None and run.tolerance < run.worst <= FAIR:
             run.tolerance = FAIR
         self.reliable = run.converged
@@ -71,34 +68,18 @@ class Sampling(Sampled):
             sampler.fullest //= 8  # or some would start beyond the valley, and stay there
         return min(first, max(int(MOST_STEPS / 8 / seen.cost), 2 * STRETCH))
 
-    def _allow_for(self, saturation: Saturation) -> float:
+    def _allow_for(self, saturation: Saturation) -> None:
         """Widen the errors by what the chains may have missed of the saturating models.
 
         That is all of them, or with leaps one more stay among them, of about 2 n² steps.
         """
-        visited, n, half = self.visited, self.subsets.n, saturation.half + len(self.space.kept)
-        large = np.array([len(model) > half for model in visited.models])
-        seen = float(visited.weights @ large[visited.which])
-        known = np.logaddexp.reduce(visited.log_evidence + visited.log_priors)
-        guess = saturation.share(np.fmax(visited.total.log, known))
-        missed = guess - seen
+        seen, guess = saturation.seen(self.visited), saturation.share(self.visited.log_least)
+        missed, self.notes = guess - seen, saturation.notes(max(seen, guess))
         if self._sampler.leap:
-            missed = min(guess, 2 * n**2 / self.models)
-        # There a term is about as likely as any other, whatever it was in the small models.
-        shifts = np.maximum(share(self.masses), min(n / len(self.terms), 0.5))
-        self.run.widen(missed * shifts if missed > NEGLIGIBLE else 0 * shifts)
-        return seen if self._sampler.leap else max(seen, guess)
-
-    @property
-    def notes(self) -> list[str]:
-        sparse = min(3 / len(self.space.free), 0.1)
-        note = (
-            "Models that nearly saturate the rows fit by luck, and hold roughly "
-            f"{self.saturated:.0%} of the probability. Chains explore them slowly, if at all, and "
-            "the errors allow for that. If you expect only a few terms to matter, say so, as with "
-            f"model_prior={sparse:.1g}."
-        )
-        return [note] * (self.saturated > 0.05)
+            missed = min(guess, 2 * self.subsets.n**2 / self.models)
+            self.notes = saturation.notes(seen)
+        errors = saturation.errors(missed, share(self.masses))
+        self.run.errors = widened(self.masses, self.errors, errors)
 
     @cached_property
     def largest(self) -> list[str]:

@@ -13,8 +13,10 @@ import numpy as np
 from oneprior.numerics import Floats
 from oneprior.search.base import Flags
 from oneprior.search.chains import Visit
+from oneprior.search.sampled import Visited
 from oneprior.search.space import Space, log_binomials
 
+NEGLIGIBLE = 1e-4  # a probability of such models
 FULLEST = 3  # numbers of terms, at which even a model picked at random has a typical weight
 
 
@@ -35,6 +37,29 @@ class Saturation:
         with_margins = len(set(space.pairs[:, 1])) * np.log(counts / len(space.free))
         log_mass = np.logaddexp.reduce(self.log_masses[counts] + with_margins)
         return math.exp(log_mass - np.logaddexp(log_mass, log_others))
+
+    def seen(self, visited: Visited) -> float:
+        """Their share of the visits."""
+        counts = np.array([len(model) for model in visited.models]) - len(self.space.kept)
+        return float(visited.weights @ (counts > self.half)[visited.which])
+
+    def errors(self, missed: float, inclusion: Floats) -> Floats:
+        """Those of the inclusion probabilities, if this much of their probability was missed.
+
+        In them a term is about as likely as any other, whatever it was in the small models.
+        """
+        usual = min(self.most / len(self.space.free), 0.5)
+        return missed * (missed > NEGLIGIBLE) * np.maximum(inclusion, usual)
+
+    def notes(self, share: float) -> list[str]:
+        """What a reader should know, if this is roughly their probability."""
+        note = (
+            f"Models that nearly saturate the rows fit by luck, and hold roughly {share:.0%} of "
+            "the probability. Chains explore them slowly, if at all, and the errors allow for "
+            "that. If you expect only a few terms to matter, say so, as with "
+            f"model_prior={min(3 / len(self.space.free), 0.1):.1g}."
+        )
+        return [note] * (share > 0.05)
 
 
 class Leap:

@@ -153,15 +153,15 @@ class Tempered:
             if self.leap:
                 inside = self.leap(inside, self._log_evidence, rng)
             if whole:
-                levels, block = np.arange(space.levels), self._whole
+                joined, levels, block = chances == 1, np.arange(space.levels), self._whole
             else:
                 joined = inside | (rng.random(space.levels) < chances)
                 joined[space.pairs[~joined[space.pairs[:, 1]], 0]] = False
                 levels = np.flatnonzero(joined)
                 block = self._block(joined, -np.log(chances[levels]))
             inside[levels], record, reach = self._hop(block, inside[levels], reach, stretch, rng)
-            sums[:, 1] += record.sums[0, 0]
-            sums[levels] += record.sums - [0, record.sums[0, 0]]
+            sums[~joined, 1] += record.sums[0, 0]
+            sums[levels] += record.sums
             faint[levels] = np.logaddexp(faint[levels], record.faint)
             drifts[levels] += record.drifts
             visits.add(levels, record)

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate
-from oneprior.families.glm.departures import Departures
 from oneprior.families.glm.designs import blocks
 from oneprior.families.glm.problem import Problem
 from oneprior.families.glm.proposals import Adapted, Draws, Proposal, Quadratic
+from oneprior.families.glm.thinned import Thinned
 from oneprior.numerics import Floats, Ints
 
 Flags = NDArray[np.bool_]
@@ -35,9 +35,10 @@ class Importance:
     ) -> None:
         self._rng, self._size, self._targets = rng, columns.shape[1], targets
         modes = problem.modes(columns)
-        departures = Departures(problem, modes, targets / 2)
-        self._quadratic = Quadratic(problem, modes, departures)
-        self.pairs = int(np.clip(2**14 // departures.rows.max(), 32, 128))  # drawn at a time
+        self._likelihood = likelihood = Thinned(problem, modes, targets / 2)
+        self._quadratic = Quadratic(problem, modes, likelihood)
+        self.pairs = int(np.clip(2**14 // likelihood.rows.max(), 32, 128))  # drawn at a time
+        self._budget = BUDGET // (likelihood.rows + 20 * self._size + 50)
         self._units = self._quadratic.logs.copy()  # of the weights, in logs
         self._sums, spreads = np.zeros((6, len(columns))), np.empty(len(columns))
         for which, draws in self._draws(self._quadratic, np.arange(len(columns))):
@@ -46,11 +47,10 @@ class Importance:
             spreads[which] = np.sqrt(np.mean(draws.controls * logs**2, axis=1))
             self._add(which, draws)
         self.skewed = np.flatnonzero(~(spreads < SKEWED))
-        rows, self._biases = departures.rows.copy(), departures.noise / 2  # the mean of exp(noise)
-        rows[self.skewed], self._biases[self.skewed] = len(problem.y), 0
-        self._budget = BUDGET // (rows + 20 * self._size + 50)
         if len(self.skewed):
-            self._adapted = Adapted(problem, modes.take(self.skewed), rng)
+            modes = modes.take(self.skewed)
+            likelihood = Thinned(problem, modes, targets[self.skewed] / 2)
+            self._adapted = Adapted(problem, modes, likelihood, rng)
             for which, draws in self._draws(self._adapted, np.arange(len(self.skewed))):
                 self._units[self.skewed[which]] = draws.log_weights.max(axis=1)
             self._sums[:, self.skewed] = 0
@@ -77,7 +77,7 @@ class Importance:
             wanted = np.minimum(pairs * np.minimum(1.2 * shortfalls, 16), limits) - pairs
             wanted[(shortfalls <= 1) | (wanted < 0)] = 0
             if not wanted.any():
-                errors = np.hypot(errors, self._biases)
+                errors = np.hypot(errors, self._likelihood.errors(pairs / self.pairs))
                 return self._units + np.log(ratios), errors, w**2 >= ENOUGH * ww
 
     def improve(self, exacting: Flags) -> None:

@@ -65,6 +65,16 @@ def maximise(
     return Fits(point, total, gradient, curvature, step)
 
 
+def ridge(precisions: Floats) -> Penalty:
+    """Independent normal priors about zero, with these precisions [model, coefficient]."""
+
+    def penalty(which: Ints, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+        pulls, identity = precisions[which] * coefficients, np.eye(precisions.shape[1])
+        return np.vecdot(pulls, coefficients) / 2, pulls, precisions[which, None] * identity
+
+    return penalty
+
+
 def project(
     likelihood: Likelihood,
     x: Floats,
@@ -87,12 +97,7 @@ def project(
     columns = np.broadcast_to(np.arange(size), (count, size))
     designs = Stacked(x.mT) if x.ndim == 3 else Pool(x.T).designs(columns)
     squares = np.broadcast_to(likelihood.trials @ x**2, columns.shape)
-    ridges = RIDGE * np.where(squares > 0, squares, 1)
-
-    def penalty(which: Ints, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
-        pulls = ridges[which] * coefficients
-        return np.vecdot(pulls, coefficients) / 2, pulls, ridges[which, None] * np.eye(size)
-
+    penalty = ridge(RIDGE * np.where(squares > 0, squares, 1))
     level = np.zeros((count, size))
     level[:, 0] = likelihood.level(targets)
     fallback = None

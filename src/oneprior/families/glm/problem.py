@@ -200,6 +200,10 @@ class Problem:
         changes = k * (np.log(g / widths) - log_g) - steps * q / falls
         return modes.logs + log_sum(weights + changes / 2)
 
+    def expect(self, eta: Floats) -> None:
+        """Start the fits of submodels from near this predictor."""
+        self._anchor = self._working(eta[None])
+
     @cached_property
     def _flat(self) -> tuple[Floats, Floats]:
         return self._working(np.full((1, len(self.y)), self.level))

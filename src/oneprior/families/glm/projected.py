@@ -19,7 +19,7 @@ from oneprior.estimators.importance import REPLICATES, Weighted
 from oneprior.families.glm.designs import Pool, blocks
 from oneprior.families.glm.importance import METHOD, PATIENT
 from oneprior.families.glm.likelihoods import LOG_ROOT_TAU, Likelihood, Probit
-from oneprior.families.glm.newton import maximise, project
+from oneprior.families.glm.newton import RIDGE, maximise, project, ridge
 from oneprior.families.glm.problem import Problem, cholesky, log_determinant
 from oneprior.families.glm.proposals import POWERS
 from oneprior.numerics import Floats, Ints
@@ -143,12 +143,7 @@ class _Ridge:
         """The kept coefficients that have these images."""
         likelihood, eta = self._problem.likelihood, image @ self._kept
         rows = np.stack([likelihood.mean(eta), _tilts(likelihood, eta), offsets], axis=1)
-        ridge = 1e-10 * np.diag(self._kept**2 @ likelihood.trials)
-
-        def penalty(_: Ints, points: Floats) -> tuple[Floats, Floats, Floats]:
-            pulls = points @ ridge
-            return np.vecdot(pulls, points) / 2, pulls, np.tile(ridge, (len(points), 1, 1))
-
+        penalty = ridge(np.broadcast_to(RIDGE * self._kept**2 @ likelihood.trials, image.shape))
         start, matching = image - dropped @ self._regression, _Matching(likelihood)
         if likelihood.family == "poisson":  # Newton's method would bring it down by 1 at a time
             totals = special.logsumexp(likelihood.shifted(start @ self._kept + offsets), axis=1)

@@ -5,13 +5,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from oneprior.families.glm.departures import Departures
 from oneprior.families.glm.likelihoods import LOG_ROOT_TAU
 from oneprior.families.glm.problem import Modes, Problem, cholesky, log_determinant
+from oneprior.families.glm.thinned import Thinned
 from oneprior.numerics import Floats, Ints
 from oneprior.numerics.logspace import log_sum
 
 MOST_ROUNDS = 25  # of adaptation
+LOOSE = 6.0  # the posterior variance of a whitened slope, for which 1 is usual
 POWERS = 0.6 ** np.arange(16)  # to which weights are raised while they are too uneven to use
 
 
@@ -37,8 +38,8 @@ class Quadratic:
     are informative.
     """
 
-    def __init__(self, problem: Problem, modes: Modes, departures: Departures) -> None:
-        self._modes, self._departures = modes, departures
+    def __init__(self, problem: Problem, modes: Modes, likelihood: Thinned) -> None:
+        self._modes, self._likelihood = modes, likelihood
         # Axes along which the posterior at every g is independent.
         inverses = np.linalg.inv(modes.factors)
         halves = inverses[:, :, 1:] @ modes.roots
@@ -66,7 +67,10 @@ class Quadratic:
         z, squares, log_densities = _student((len(which), pairs, size), 6 + size, rng)
         centres, z = -pulls * self._centres[which, None] / widths, z / np.sqrt(widths)
         gaps = np.hstack([centres + z, centres - z]) @ self._axes[which] + fits.step[which, None]
-        points, departures = fits.point[which, None] + gaps, self._departures(which, gaps, rng)
+        slopes = fits.gradient[which, None] - gaps @ fits.curvature[which] / 2
+        points = fits.point[which, None] + gaps
+        departures = self._likelihood(which, points, rng)
+        departures -= fits.total[which, None] + np.einsum("mdc,mdc->md", slopes, gaps)
         log_controls = np.tile(-squares / 2 - size * LOG_ROOT_TAU - log_densities, 2)
         return Draws(
             points, self.logs[which, None] + departures + log_controls, np.exp(log_controls)
@@ -77,15 +81,22 @@ class Adapted:
     """A t law, fitted to weighted draws, for skewed posteriors and those that separation leaves.
 
     Those stretch along a cone with the tails of the prior. So the law is for u, where the
-    whitened slopes lie in the direction of u at the distance sinh |u|.
+    whitened slopes lie in the direction of u at the distance sinh |u|. That is done only along the
+    axes that the data leave loose: the others stay put however far those go.
     """
 
-    def __init__(self, problem: Problem, modes: Modes, rng: np.random.Generator) -> None:
-        self._problem, self._modes = problem, modes
+    def __init__(
+        self, problem: Problem, modes: Modes, likelihood: Thinned, rng: np.random.Generator
+    ) -> None:
+        self._problem, self._modes, self._likelihood = problem, modes, likelihood
         count, size = modes.columns.shape
         self._radius, self._degrees = math.sqrt(problem.spread.typical), 5 + size // 2
-        self._warps = math.isfinite(problem.spread.degrees) and size > 1
-        self._inverses = np.linalg.inv(modes.roots)
+        halves = np.linalg.inv(modes.factors)[:, :, 1:] @ modes.roots
+        variances, turns = np.linalg.eigh(halves.mT @ halves)
+        self._loose = variances > min(LOOSE, self._radius**2 / 100)
+        self._loose &= math.isfinite(problem.spread.degrees)
+        self._roots = modes.roots @ turns
+        self._inverses = np.linalg.inv(self._roots)
         z = rng.standard_normal((count, 16 * size, size))
         places = self._place(modes.points[:, None] + z @ np.linalg.inv(modes.factors))
         self._centres, self._scales = _moments(places, np.full(z.shape[:2], 1 / z.shape[1]))
@@ -117,24 +128,22 @@ class Adapted:
         _, points, log_weights = self._draw(which, pairs, rng)
         return Draws(points, log_weights, np.ones_like(log_weights))
 
-    def locate(self, which: Ints, places: Floats) -> tuple[Floats, Floats]:
-        """The coefficients at these places, and the log of the posterior's mass per unit there."""
+    def _locate(self, which: Ints, places: Floats) -> tuple[Floats, Floats]:
+        """The coefficients at these places, and the log of the prior's mass per unit there."""
         problem, k = self._problem, places.shape[2] - 1
-        radii = np.sqrt(np.einsum("mdc,mdc->md", places[..., 1:], places[..., 1:])) + 1e-100
-        stretches, logs = np.ones_like(radii), k * math.log(self._radius) + problem.constant
-        if self._warps:
-            near = np.minimum(radii, 100)  # beyond which nothing is left
-            stretches = np.sinh(near) / radii
-            logs = logs + (k - 1) * np.log(stretches) + np.log(np.cosh(near))
-        stretches *= self._radius
+        loose, slopes = self._loose[which, None], places[..., 1:]
+        radii = np.sqrt(np.einsum("mdc,mdc->md", slopes, slopes * loose)) + 1e-100
+        near = np.minimum(radii, 100)  # beyond which nothing is left
+        stretches = np.sinh(near) / radii
+        slopes = self._radius * slopes * np.where(loose, stretches[..., None], 1)
+        logs = (loose.sum(axis=2) - 1) * np.log(stretches) + np.log(np.cosh(near))
+        logs += problem.spread.log_density(k, np.einsum("mdc,mdc->md", slopes, slopes))
         points = places.copy()
-        points[..., 1:] = (stretches[..., None] * places[..., 1:]) @ self._inverses[which]
-        points[..., 1:] += self._modes.means[which, None, 1:]
-        logs = logs + problem.spread.log_density(k, (stretches * radii) ** 2)
-        logs += problem.log_intercept(points[..., 0])
-        return points, logs + problem.log_likelihood(self._modes.columns[which], points)
+        points[..., 1:] = slopes @ self._inverses[which] + self._modes.means[which, None, 1:]
+        logs += k * math.log(self._radius) + problem.constant
+        return points, logs + problem.log_intercept(points[..., 0])
 
-    def scatter(self, which: Ints, pairs: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    def _scatter(self, which: Ints, pairs: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Places drawn from the t laws, and their log densities."""
         scales = self._scales[which]
         z, _, log_densities = _student((len(which), pairs, scales.shape[1]), self._degrees, rng)
@@ -145,15 +154,14 @@ class Adapted:
     def _draw(
         self, which: Ints, pairs: int, rng: np.random.Generator
     ) -> tuple[Floats, Floats, Floats]:
-        places, log_densities = self.scatter(which, pairs, rng)
-        points, logs = self.locate(which, places)
-        return places, points, logs - log_densities
+        places, log_densities = self._scatter(which, pairs, rng)
+        points, logs = self._locate(which, places)
+        return places, points, logs + self._likelihood(which, points, rng) - log_densities
 
     def _place(self, points: Floats) -> Floats:
-        slopes = (points - self._modes.means[:, None])[..., 1:] @ self._modes.roots / self._radius
-        if self._warps:
-            radii = np.linalg.norm(slopes, axis=2, keepdims=True)
-            slopes *= np.arcsinh(radii) / radii
+        slopes = (points - self._modes.means[:, None])[..., 1:] @ self._roots / self._radius
+        radii = np.linalg.norm(slopes * self._loose[:, None], axis=2, keepdims=True) + 1e-100
+        slopes *= np.where(self._loose[:, None], np.arcsinh(radii) / radii, 1)
         return np.concatenate([points[..., :1], slopes], axis=2)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from oneprior.families.glm.working import Working
 from oneprior.numerics.weights import resample
 from oneprior.search.base import flags_of
-from oneprior.search.glm.scorer import SCREENED, Scorer
+from oneprior.search.glm.scorer import Scorer
 from oneprior.search.plan import Plan
 from oneprior.search.space import Space
 from oneprior.search.tempered import VISITS, Tempered
@@ -34,10 +34,7 @@ def linearised(space: Space, scorer: Scorer, plan: Plan) -> Tempered | None:
             return None
         spread, shares = np.repeat(gaps, counts).std(), counts * np.exp(gaps - gaps.max())
         shares /= shares.sum()
-        before, eta = eta, np.zeros(n)
-        for rows, own in scorer.batches(inside, SCREENED):
-            points, designs = problem.modes(own, tolerance=0.05).points, problem.pool.designs(own)
-            eta += shares[rows] @ designs.predictors(np.arange(len(own)), points)
+        before, eta = eta, scorer.predictor(inside, shares)
         # Visits that are all of one model agree with any expansion, so it must have settled too.
         moved = problem.likelihood.information(eta) @ (eta - before) ** 2
         settled = moved < 1 + shares @ inside.sum(axis=1) / 2

@@ -13,7 +13,7 @@ import numpy as np
 from oneprior.estimate import Estimate
 from oneprior.families.glm.importance import METHOD, PATIENT, TOLERANCE
 from oneprior.numerics import Floats
-from oneprior.search.base import Flags, share
+from oneprior.search.base import Flags, worst
 from oneprior.search.glm.scorer import Scorer
 from oneprior.search.listed import Listed
 from oneprior.search.plan import Plan
@@ -70,8 +70,7 @@ class Refined(Listed):
     @property
     def worst(self) -> float:
         """The largest error of an inclusion probability."""
-        inclusion = share(self.masses)
-        return float((inclusion * (1 - inclusion) * self.errors).max(initial=0))
+        return worst(self.masses, self.errors)
 
     def coverage(self) -> str:
         true = self.found.true

@@ -8,11 +8,13 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import sparse
 
+from oneprior.families.glm.likelihoods import Binomial
 from oneprior.families.linear.family import Linear
 from oneprior.numerics import Floats
+from oneprior.numerics.logspace import log_sum
 from oneprior.priors import GPrior
 from oneprior.rules import JEFFREYS
-from oneprior.search.base import Flags, Weighed, chosen, flags_of, share
+from oneprior.search.base import Flags, Weighed, chosen, flags_of, share, widened, worst
 from oneprior.search.census import prior_mass
 from oneprior.search.chains import Run, run_chains, standard_error
 from oneprior.search.glm.draws import draw
@@ -23,10 +25,11 @@ from oneprior.search.glm.walkers import WALKERS, Walkers
 from oneprior.search.plan import Plan
 from oneprior.search.pooled import Pooled
 from oneprior.search.sampled import PriorMass, Sampled
+from oneprior.search.saturation import Saturation
 from oneprior.search.space import Space
 
 TOLERANCE = 0.005  # of every inclusion probability, unless the caller states another
-MOST_STEPS = 2**10  # of a crowd, at that tolerance
+MOST_STEPS = 2**9  # of a crowd, at that tolerance
 
 
 def sample(space: Space, scorer: Scorer, columns: Linear, plan: Plan) -> "Sampling":
@@ -39,13 +42,13 @@ def sample(space: Space, scorer: Scorer, columns: Linear, plan: Plan) -> "Sampli
             sampler, chains, first=sampler.warm_up // 3, most=int(2**21 * effort), patience=1 / 4
         )
         found = Sampling(space, scorer, columns, plan, run, walking=False)
-        if found.reliable or not run.converged:
+        if found.reweighted or not run.converged:
             return found
     chains.tolerance = tolerance * 0.9
     # A walker's run is short, so what is left of its start would show against the error.
     first = max(24, round(16 * math.log(0.3 / tolerance)), len(space.free) // 64)
-    walkers, most = Walkers(space, scorer, plan.model_prior), max(8 * first, MOST_STEPS * effort)
-    walkers.calibrate(24, plan.rng, plan.threads)
+    walkers, most = Walkers(space, scorer, plan), max(8 * first, MOST_STEPS * effort)
+    first //= 1 + walkers.charted
     run = run_chains(walkers, chains, first=first, most=int(most), warm_up=1 / 3, patience=1 / 4)
     return Sampling(space, scorer, columns, plan, run, walking=True)
 
@@ -54,6 +57,7 @@ class Sampling(Sampled):
     """`run` is that of walkers, whose scores are Laplace's approximation, or a linearised one."""
 
     collinear = 0
+    _errors: Floats
 
     def __init__(
         self, space: Space, scorer: Scorer, columns: Linear, plan: Plan, run: Run, *, walking: bool
@@ -74,6 +78,16 @@ class Sampling(Sampled):
             scorer, self.terms, inside, screened, np.log(times) - rough, plan, 0.3 * tolerance
         )
         self._reweight(inside, np.exp(np.clip(refined.log_posteriors - np.log(times), -300, 300)))
+        self._log_gap = float(log_sum(refined.found.logs - rough + np.log(times)))  # on average
+        self.reweighted = refined.reliable and self._worst < 1.5 * tolerance
+        likelihood, n = scorer.problem.likelihood, len(scorer.problem.y)
+        if isinstance(likelihood, Binomial) and likelihood.trials.sum() == n <= space.largest + 2:
+            # Under a saturating model, every pattern of outcomes is about as likely as any other.
+            saturation = Saturation(space, plan.model_prior.log_probabilities(len(space.free)))
+            guess = saturation.share(visited.log_least + self._log_gap + n * math.log(2))
+            seen, self.notes = saturation.seen(visited), saturation.notes(guess)
+            errors = saturation.errors(guess - seen, share(self._masses))
+            self._errors = widened(self._masses, self._errors, errors)
         self.reliable = self.reliable and refined.reliable and self._worst < 1.5 * tolerance
 
     def _reweight(self, inside: Flags, ratios: Floats) -> None:
@@ -98,8 +112,10 @@ class Sampling(Sampled):
         errors = [self.run.errors, standard_error(parts), self._refined.errors, unseen]
         self._masses = self.run.masses + np.log(totals[1] / totals[0])
         self._errors = np.linalg.norm(errors, axis=0)
-        inclusion = share(self._masses)
-        self._worst = float((inclusion * (1 - inclusion) * self._errors).max())
+
+    @property
+    def _worst(self) -> float:
+        return worst(self._masses, self._errors)
 
     @property
     def masses(self) -> Floats:
@@ -115,8 +131,7 @@ class Sampling(Sampled):
 
     def ranking(self, most: int | None = None) -> Sequence[Weighed]:
         visited, found = self.visited, self._refined.found
-        gaps = (found.logs - visited.log_evidence)[visited.which]
-        log_total = visited.total.log + np.logaddexp.reduce(gaps + np.log(visited.weights))
+        log_total = visited.total.log + self._log_gap
         logs = found.logs + visited.log_priors
         return [
             Weighed(

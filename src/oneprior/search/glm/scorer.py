@@ -42,6 +42,17 @@ class Scorer:
             logs[rows] = self.problem.screen(columns)
         return logs
 
+    def predictor(self, inside: Flags, weights: Floats) -> Floats:
+        """The weighted sum of these models' fitted linear predictors."""
+        problem, eta = self.problem, np.zeros(len(self.problem.y))
+        for rows, columns in self.batches(inside, SCREENED):
+            points, designs = (
+                problem.modes(columns, tolerance=0.05).points,
+                problem.pool.designs(columns),
+            )
+            eta += weights[rows] @ designs.predictors(np.arange(len(rows)), points)
+        return eta
+
     def screen_all(self, inside: Flags, threads: int) -> Floats:
         """The same, shared among the workers."""
         tasks, logs = list(self.batches(inside, SCREENED)), np.empty(len(inside))
