@@ -20,12 +20,17 @@ from oneprior.numerics import Floats
 from oneprior.numerics.weights import effective, resample
 
 State = dict[str, Floats]  # each array has a row for each particle
-Advance = Callable[[State, Floats], tuple[State, Floats]]  # with scores, to a state and log factor
-Step = tuple[int, Advance]  # the number of scores, which are best nearly standard normal
 METHOD = "sequential importance sampling"
 REPLICATES = 32
 WORK = 3e9  # about so many nanoseconds are spent before giving up on the default tolerance
 TRUSTED = 40  # the least effective number of particles at any step
+
+
+class Step(NamedTuple):
+    """`advance` takes a state and `dim` nearly standard scores to a new state and a log factor."""
+
+    dim: int
+    advance: Callable[[State, Floats], tuple[State, Floats]]
 
 
 class Bell(NamedTuple):
@@ -60,7 +65,6 @@ class Sequential:
         self.start, self.steps, self.cost, self.effort = start, steps, cost, effort
         self.dim = sum(dim for dim, _ in steps)
         self.bells: list[Bell] = []
-        self.renewals: list[bool] = []  # whether to resample before each step
         with np.errstate(all="ignore"):
             self._rehearse()
 
@@ -73,7 +77,8 @@ class Sequential:
             runs = [self._run(size) for _ in range(REPLICATES)]
             found = average(np.array([log for log, *_ in runs]), METHOD)
             thinnest = np.median([least for _, least, *_ in runs])
-            if (found.error <= tolerance and thinnest >= TRUSTED) or 2 * size > most:
+            hopeless = thinnest * most / size < TRUSTED or found.error**2 * size > 0.1 * most
+            if (found.error <= tolerance and thinnest >= TRUSTED) or 2 * size > most or hopeless:
                 sound = thinnest >= TRUSTED and found.error <= (1.5 * asked if asked else 0.1)
                 return replace(found, reliable=bool(sound))
             wanted = size * max((found.error / tolerance) ** 1.5, 2)
@@ -85,23 +90,22 @@ class Sequential:
         return self._resampled(state, logs), least >= 10 * TRUSTED
 
     def _rehearse(self) -> None:
-        rng, share = self.effort.rng, 1.0
+        rng = self.effort.rng
         size = max(2048, 64 * max(dim for dim, _ in self.steps))
         state = spread(self.start, size)
-        for dim, advance in self.steps:
+        for step in self.steps:
+            dim = step.dim
             bell = Bell(np.zeros(dim), (1 + 0.5 / (dim + 1) ** 0.5) * np.eye(dim))
             best = 0.0
             for turn in range(12):
                 points, density = bell.place(rng.standard_normal((size, dim)))
-                after, logs = _advance(advance, state, points, density)
+                after, logs = _advance(step, state, points, density)
                 efficiency = effective(np.exp(logs - logs.max())) / size
                 bell = bell.refitted(points, logs)
                 if efficiency > 0.5 or (0.05 < efficiency < 1.15 * best) or not dim:
                     break
                 best = efficiency if turn else 0.0
             self.bells.append(bell)
-            self.renewals.append(share < 0.35)
-            share = efficiency * (1 if share < 0.35 else share)
             state = self._resampled(after, logs)
 
     def _run(self, size: int) -> tuple[float, float, State, Floats]:
@@ -110,14 +114,16 @@ class Sequential:
         normals = special.ndtri((cells + 0.5) / 2**52)
         parts = np.split(normals, np.cumsum([dim for dim, _ in self.steps])[:-1], axis=1)
         state, logs, least = spread(self.start, size), np.zeros(size), float(size)
-        plan = zip(self.steps, self.bells, self.renewals, parts, strict=True)
+        worth = least
         with np.errstate(all="ignore"):
-            for (_, advance), bell, renew, noise in plan:
-                if renew:
+            for step, bell, noise in zip(self.steps, self.bells, parts, strict=True):
+                if worth < size * (
+                    0.35 if step.dim else 0.8
+                ):  # a step with no scores spreads copies
                     state, logs = self._resampled(state, logs), np.full(size, _log_mean(logs))
-                state, gains = _advance(advance, state, *bell.place(noise))
+                state, gains = _advance(step, state, *bell.place(noise))
                 logs = logs + gains
-                least = min(least, effective(np.exp(logs - logs.max())))
+                least = min(least, worth := effective(np.exp(logs - logs.max())))
         return _log_mean(logs), least, state, logs
 
     def _resampled(self, state: State, logs: Floats) -> State:
@@ -130,11 +136,9 @@ def spread(state: State, size: int) -> State:
     return {name: np.broadcast_to(x, (size, *x.shape)) for name, x in state.items()}
 
 
-def _advance(
-    advance: Advance, state: State, points: Floats, density: Floats
-) -> tuple[State, Floats]:
+def _advance(step: Step, state: State, points: Floats, density: Floats) -> tuple[State, Floats]:
     """A factor that is not finite has overflowed, far out in a tail."""
-    state, logs = advance(state, points)
+    state, logs = step.advance(state, points)
     return state, np.where(np.isfinite(logs), logs - density, -1e300)
 
 

@@ -11,6 +11,12 @@ def log_sum(terms: Floats) -> Floats:
     return np.log(np.exp(terms - top).sum(axis=-1)) + top[..., 0]
 
 
+def log_add(a: Floats, b: Floats) -> Floats:
+    """np.logaddexp, by functions that NumPy runs on vectors: several times as fast."""
+    top = np.maximum(a, b)
+    return top + np.log1p(np.exp(np.fmax(np.minimum(a, b) - top, -700.0)))
+
+
 def log_dot(left: Floats, right: Floats) -> Floats:
     """log(exp(left) @ exp(right).T), at nearly the speed of the matrix product."""
     left_top, right_top = left.max(axis=1, keepdims=True), right.max(axis=1, keepdims=True)

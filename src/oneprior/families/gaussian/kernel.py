@@ -10,10 +10,11 @@ import numpy as np
 from scipy.special import gammaln
 
 from oneprior.errors import OnePriorError, listing
+from oneprior.estimators.steps import Step
 from oneprior.families.gaussian.projection import OnConcentrations, OnVariances
 from oneprior.families.gaussian.scatter import Scatter
 from oneprior.families.gaussian.vertices import EMPTY, Vertex, orthogonal, unordered
-from oneprior.families.markov.integrand import Integrand, Step, Values
+from oneprior.families.markov.integrand import Integrand, Values
 from oneprior.families.markov.kernel import Kernel
 from oneprior.families.markov.structure import Block, Structure, Variables
 from oneprior.numerics import Floats

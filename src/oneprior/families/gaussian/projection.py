@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from oneprior.estimators.steps import Step
 from oneprior.families.gaussian.scatter import Scatter
 from oneprior.families.gaussian.vertices import (
     EMPTY,
@@ -22,7 +23,7 @@ from oneprior.families.gaussian.vertices import (
     times,
     unordered,
 )
-from oneprior.families.markov.integrand import Integrand, Step, Values
+from oneprior.families.markov.integrand import Integrand, Values
 from oneprior.numerics import Floats
 from oneprior.numerics.scores import logit_beta_at
 from oneprior.numerics.triangles import triangle

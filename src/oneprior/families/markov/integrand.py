@@ -8,36 +8,33 @@ import numpy as np
 from oneprior.effort import Effort
 from oneprior.errors import OnePriorError
 from oneprior.estimate import Estimate
+from oneprior.estimators.steps import Sequential, Step, spread
 from oneprior.numerics import Floats
 
 Values = dict[str, Floats]  # parameters or a step's state, with any leading axes
 CELLS = 2**17  # points times coordinates, evaluated at a time
 DRAWS = 2**15
-
-
-class Step(NamedTuple):
-    """`advance` takes a state and `dim` more coordinates to a new state and a log factor."""
-
-    dim: int
-    advance: Callable[[Values, Floats], tuple[Values, Floats]]
+MOST_COORDINATES = 2500
 
 
 class Integrand(NamedTuple):
     """The product of the steps' factors. `values` gives the parameters from the last state.
 
-    `cost` is roughly the nanoseconds that one point takes.
+    `cost` is roughly the nanoseconds that one point takes. Steps that are `random` also move the
+    points by Markov chains, and so are no function of the coordinates.
     """
 
     steps: Sequence[Step]
     start: Values
     values: Callable[[Values, np.random.Generator], Values]
     cost: float
+    random: bool = False
 
     def integral(self, effort: Effort) -> Estimate:
         if effort.method != "auto":
             return self._jointly(effort).estimate
         found = self.stepwise(effort).estimate()
-        if found.error < 0.05 or self.dim > 30:
+        if found.error < 0.05 or not self._joinable:
             return found
         # A strong prior at odds with the data has one mode, too far off to reach step by step.
         try:
@@ -51,7 +48,7 @@ class Integrand(NamedTuple):
         """Draws of equal weight, the same each time, and whether they can be relied on."""
         effort, size = Effort(seed=0), int(np.clip(2**21 // self.dim, 2**12, DRAWS))
         state, reliable = self.stepwise(effort).draws(size)
-        if not reliable and self.dim <= 30:
+        if not reliable and self._joinable:
             found = self._jointly(effort)
             state, reliable = (
                 self._through(found.equal(size, effort.rng))[0],
@@ -63,9 +60,17 @@ class Integrand(NamedTuple):
     def dim(self) -> int:
         return sum(step.dim for step in self.steps)
 
-    def stepwise(self, effort: Effort) -> Any:
-        from oneprior.estimators.steps import Sequential
+    @property
+    def _joinable(self) -> bool:
+        return self.dim <= 30 and not self.random
 
+    def stepwise(self, effort: Effort) -> Sequential:
+        if self.dim > MOST_COORDINATES:
+            raise OnePriorError(
+                f"This rule needs an integral over {self.dim:,} coordinates, and the limit is "
+                f"{MOST_COORDINATES:,}: a table of 50 x 50, or 70 normal variables. Merge levels, "
+                'or choose a rule that has a closed form, such as "hyper-markov".'
+            )
         return Sequential(self.start, self.steps, self.cost, effort)
 
     def _jointly(self, effort: Effort) -> Any:
@@ -79,8 +84,6 @@ class Integrand(NamedTuple):
         return integrate(target, effort)
 
     def _through(self, points: Floats) -> tuple[Values, Floats]:
-        from oneprior.estimators.steps import spread
-
         state, logs, start = spread(self.start, len(points)), np.zeros(len(points)), 0
         for dim, advance in self.steps:
             state, gains = advance(state, points[:, start : start + dim])

@@ -98,15 +98,18 @@ class Structure:
 
     def implies(self, other: "Structure") -> bool:
         """Whether every independence of the other holds here."""
-        for block in other:
-            edges = self.edges(self.ancestors(sum(block, ())))
-            reached = set(block.members)
-            for _ in self.order:
-                touching = (edge for edge in edges if reached.intersection(edge))
-                reached = reached.union(*touching).difference(block.parents)
-            if reached.intersection(block.others):
-                return False
-        return True
+        return not any(
+            self.side(block, self.ancestors(sum(block, ()))).intersection(block.others)
+            for block in other
+        )
+
+    def side(self, block: Block, among: set[int] | None = None) -> set[int]:
+        """The variables that paths reach from a block without passing through its parents."""
+        edges, before, reached = self.edges(among), set[int](), set(block.members)
+        while reached != before:
+            touching = (edge for edge in edges if not reached.isdisjoint(edge))
+            before, reached = reached, reached.union(*touching).difference(block.parents)
+        return reached
 
     def meet(self, other: "Structure") -> "Structure":
         """The independences of both."""

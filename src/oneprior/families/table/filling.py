@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from oneprior.numerics import Floats
+from oneprior.numerics.logspace import log_add
 from oneprior.numerics.scores import logit_beta_at
 
 LOG_2 = math.log(2)
@@ -26,7 +27,7 @@ def simplex(scores: Floats, alpha: Floats) -> tuple[Floats, Floats]:
     """Rows of probabilities by stick breaking, and the log Jacobian. They suit Dirichlet(alpha)."""
     first, rest = alpha[:, :-1], _later(alpha)
     logits, slopes = logit_beta_at(scores.reshape(len(scores), *first.shape), first, rest)
-    left = -np.logaddexp(0, logits)
+    left = -log_add(np.zeros(()), logits)
     logs = np.zeros((len(scores), *alpha.shape))
     logs[..., 1:] = left.cumsum(-1)
     logs[..., :-1] += logits + left
@@ -67,17 +68,17 @@ def _two_by_two(
     written with positive terms alone so that the tiniest cell keeps its digits.
     """
     main, anti = _gap(bottom, left, right, top), _gap(top, left, right, bottom)
-    shared = LOG_2 + odds + np.logaddexp(top + bottom, left + right)
-    root = np.logaddexp(np.logaddexp(2 * (odds + anti[0]), 2 * main[0]), shared) / 2
+    shared = LOG_2 + odds + log_add(top + bottom, left + right)
+    root = log_add(log_add(2 * (odds + anti[0]), 2 * main[0]), shared) / 2
 
     def diagonal(
         gap: tuple[Floats, Floats], ends: tuple[Floats, ...], tilt: Floats
     ) -> list[Floats]:
         size, rises = gap
         row, column = np.where(rises, ends[0], ends[2]), np.where(rises, ends[1], ends[3])
-        middle = np.logaddexp(np.logaddexp(row, column), size - tilt)
-        small = LOG_2 + row + column - np.logaddexp(middle, root - (odds + tilt) / 2)
-        large = np.logaddexp(small, size)
+        middle = log_add(log_add(row, column), size - tilt)
+        small = LOG_2 + row + column - log_add(middle, root - (odds + tilt) / 2)
+        large = log_add(small, size)
         return [np.where(rises, small, large), np.where(rises, large, small)]
 
     first, last = diagonal(main, (top, left, bottom, right), odds)

@@ -12,12 +12,13 @@ from scipy.special import gammaln
 from oneprior.effort import Effort
 from oneprior.errors import OnePriorError, listing
 from oneprior.estimate import Estimate
-from oneprior.families.markov.integrand import Integrand, Step, Values
+from oneprior.estimators.steps import Step
+from oneprior.families.markov.integrand import Integrand, Values
 from oneprior.families.markov.kernel import Kernel
 from oneprior.families.markov.structure import Block, Structure
 from oneprior.families.table.cells import Counts, Shape, gather, size, spread
 from oneprior.families.table.filling import log_dirichlet, simplex
-from oneprior.families.table.projection import evidence, is_sparse, projection
+from oneprior.families.table.projection import evidence, projection
 from oneprior.numerics import Floats
 from oneprior.numerics.gammas import log_dirichlet_ratio
 from oneprior.priors.dirichlet import ConditionalDirichlet, Dirichlet
@@ -126,8 +127,7 @@ class Dirichlets(Kernel):
 
     def projected(self, marginals: "Dirichlets", statistics: Counts, rule: Rule) -> Integrand:
         alpha, structure = self.alphas[0].reshape(self.shape), marginals.structure
-        straight = statistics.n > 1000 or not is_sparse(alpha, structure)
-        return projection(alpha, structure, statistics.table, straight=straight)
+        return projection(alpha, structure, statistics.table, np.random.default_rng(1))
 
     def projected_evidence(
         self, marginals: "Dirichlets", statistics: Counts, rule: Rule, effort: Effort

@@ -9,7 +9,8 @@ from scipy.special import expit, gammaln
 
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate
-from oneprior.families.markov.integrand import Integrand, Step, Values
+from oneprior.estimators.steps import Step
+from oneprior.families.markov.integrand import Integrand, Values
 from oneprior.numerics import Floats
 from oneprior.numerics.gammas import log_dirichlet_ratio, log_rising
 from oneprior.numerics.scores import logit_beta_at

@@ -2,15 +2,16 @@
 
 import functools
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate
-from oneprior.families.markov.integrand import Integrand, Step, Values
+from oneprior.estimators.steps import Step
+from oneprior.families.markov.integrand import Integrand, Values
 from oneprior.families.markov.structure import Block, Structure
+from oneprior.families.table.annealing import Annealing
 from oneprior.families.table.cells import gather, spread
 from oneprior.families.table.filling import log_dirichlet, peel, simplex
 from oneprior.families.table.margins import GRID, log_projected
@@ -18,45 +19,64 @@ from oneprior.numerics import Floats
 from oneprior.numerics.gammas import log_dirichlet_ratio
 
 SPARSE = 0.75  # a row whose alphas add up to less gives the margins' density sharp ridges
-
-
-def is_sparse(alpha: Floats, structure: Structure) -> bool:
-    cells = (gather(alpha, alpha.shape, b.parents, b.others, b.members) for b in structure)
-    return any(x.shape[1] > 1 and x.sum(2).min() < SPARSE for x in cells)
+ANNEALED = 0.02  # about the error that annealing reaches
+MOST_ANNEALED = 128  # cells
 
 
 def evidence(
     alpha: Floats, structure: Structure, counts: Floats, effort: Effort, fixed: Any = None
 ) -> Estimate:
     """The integral of `projection`: as a finite sum, where two groups have few enough totals."""
-    sparse = is_sparse(alpha, structure)
-    if fixed is None and effort.method == "auto":
-        exact = _summed(alpha, structure, counts, GRID * (8 if sparse else 1))
-        if exact is not None:
-            return Estimate(exact)
-    straight = projection(alpha, structure, counts, fixed)
-    if not sparse:
-        return straight.integral(effort)
-    plain = projection(alpha, structure, counts, fixed, straight=False).stepwise(effort).estimate()
-    if plain.reliable:
-        return plain
-    found = straight.stepwise(effort).estimate()
-    return replace(min(plain, found, key=lambda estimate: estimate.error), reliable=False)
+    if effort.method != "auto":
+        return _extended(alpha, structure, counts, fixed).integral(effort)
+    sparse = _is_sparse(alpha, structure)
+    grid = GRID * (8 if sparse else 1)
+    if fixed is None and (exact := _summed(alpha, structure, counts, grid)) is not None:
+        return Estimate(exact)
+    if sparse:
+        found = _extended(alpha, structure, counts, fixed, False).stepwise(effort).estimate()
+        if (found.reliable and found.error < ANNEALED) or alpha.size > MOST_ANNEALED:
+            return found
+    return projection(alpha, structure, counts, effort.rng, fixed).integral(effort)
 
 
 def projection(
-    alpha: Floats, structure: Structure, counts: Floats, fixed: Any = None, straight: bool = True
+    alpha: Floats, structure: Structure, counts: Floats, rng: np.random.Generator, fixed: Any = None
 ) -> Integrand:
-    """`fixed` holds the first block at these probabilities, as a design that fixes its totals does.
+    """`fixed` holds the first block at these probabilities, as fixing its totals does."""
+    if not _is_sparse(alpha, structure):
+        return _extended(alpha, structure, counts, fixed)
+    if alpha.size > MOST_ANNEALED:
+        return _extended(alpha, structure, counts, fixed, straight=False)
+    # Any blocks that follow the last independence are conjugate, however small their alphas.
+    last = max(k for k, block in enumerate(structure) if block.others) + 1
+    early, late = Structure(structure.blocks[:last]), structure.blocks[last:]
+    summed = tuple(v for block in late for v in block.members)
+    margin, seen = (x.sum(summed, keepdims=True) for x in (alpha, counts))
+    annealing = Annealing(margin, early, seen, fixed, rng)
+    easy = _extended(annealing.start, early, seen, fixed)
+    rest = (step for block in late for step in _Extension(alpha, block, counts).steps())
+    steps = [*easy.steps, *annealing.steps(), *rest]
+    return Integrand(steps, easy.start, easy.values, easy.cost + annealing.cost, random=True)
 
-    The state has the logs of the full table's margin so far, `joint`, and of its `image`. If not
-    `straight`, the coordinates are the prior's own, which suit sparse priors and few data.
+
+def _is_sparse(alpha: Floats, structure: Structure) -> bool:
+    cells = (gather(alpha, alpha.shape, b.parents, b.others, b.members) for b in structure)
+    return any(x.shape[1] > 1 and x.sum(2).min() < SPARSE for x in cells)
+
+
+def _extended(
+    alpha: Floats, structure: Structure, counts: Floats, fixed: Any, straight: bool = True
+) -> Integrand:
+    """The state has the logs of the full table's margin so far, `joint`, and of its `image`.
+
+    If not `straight`, the coordinates are the prior's own, which suit sparse priors and few data.
     """
     blocks, first = structure.blocks, np.zeros((1,) * alpha.ndim)
     if fixed is not None:
         blocks, first = blocks[1:], spread(np.log(fixed), alpha.shape, blocks[0].members)
     steps = [step for block in blocks for step in _Extension(alpha, block, counts).steps(straight)]
-    start, cost = {"joint": first, "image": first}, (700 if straight else 200) * alpha.size
+    start, cost = {"joint": first, "image": first}, (400 if straight else 200) * alpha.size
     return Integrand(steps, start, lambda state, _: {"theta": np.exp(state["image"])}, cost)
 
 
@@ -100,7 +120,7 @@ class _Extension:
         self.pooled = mean / weight * (weight**2 / variance - 1)
         self.pooled[:, -1] = self.alpha[:, -1]
 
-    def steps(self, straight: bool) -> Iterator[Step]:
+    def steps(self, straight: bool = True) -> Iterator[Step]:
         slices, height, width = self.alpha.shape
         if height > 1 and not straight:
             yield Step(slices * height * (width - 1), self._whole)
