@@ -10,7 +10,9 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import oneprior as op
+from oneprior.effort import Effort
 from oneprior.families import MultivariateNormal, Table
+from oneprior.families.table.cells import Counts
 from oneprior.priors import (
     Dirichlet,
     Flat,
@@ -191,6 +193,41 @@ def pair_by_quadrature(df, scale, rows):
     return (
         logsumexp(logs, b=0.06 * np.cosh(t)) + constant + np.log(0.02 * (steps[1] - steps[0]) ** 2)
     )
+
+
+@pytest.mark.parametrize(
+    ("counts", "alpha"),
+    [
+        ([[300, 100, 20], [10, 150, 70], [100, 200, 30]], 0.02),
+        ([[9e3, 4e4], [2e4, 5e3], [7, 0]], 0.1),
+    ],
+)
+def test_annealing_small_alphas_agrees_with_the_finite_sum(counts, alpha):
+    small = op.Model(Table(), Dirichlet(np.full(np.shape(counts), alpha))).restrict(
+        op.Independent(), "kl"
+    )
+    posterior, exact = small.update(counts).prior, small.evidence(counts)
+    found = posterior._integrand().integral(Effort(tolerance=0.05, seed=0))
+    assert found.reliable
+    assert not exact.error
+    expected = exact.log - Counts.unordered(np.array(counts, float)).log_orders
+    assert abs(found.log - expected) < 4 * found.error
+
+
+@pytest.mark.parametrize("submodel", [op.Independent(), op.Independent(0, 1)])
+def test_annealing_in_three_ways_agrees_with_the_priors_own_coordinates(submodel):
+    counts = np.array([[[7, 0], [1, 4]], [[0, 2], [9, 3]]])
+    small = op.Model(Table(), Dirichlet(np.full((2, 2, 2), 0.15))).restrict(submodel, "kl")
+    found = small.update(counts).prior._integrand().integral(Effort(tolerance=0.05, seed=0))
+    expected = small.evidence(counts, tolerance=0.01, rng=0)
+    gap = found.log + Counts.unordered(counts).log_orders - expected.log
+    assert abs(gap) < 4 * np.hypot(found.error, expected.error) < 0.1
+
+
+def test_an_integral_that_is_too_large_is_refused():
+    full = op.Model(Table(), Dirichlet(np.ones((60, 60))))
+    with pytest.raises(op.OnePriorError, match="the limit is 2,500"):
+        full.restrict(op.Independent(), "kl").evidence(np.ones((60, 60)))
 
 
 @pytest.mark.parametrize("n", [50, 10**6])

@@ -113,10 +113,13 @@ class Graphs(TermComparison):
     def _submodel(self, labels: list[str]) -> Graph:
         return Graph(self._pairs[label] for label in labels)
 
-    def rescore(self, rule: Rule | str, *, models: int = SHOWN, rng: Seed = None) -> Comparison:
+    def rescore(
+        self, rule: Rule | str, *, models: int = SHOWN, tolerance: float = 0.05, rng: Seed = None
+    ) -> Comparison:
         """The best graphs compared again, with their priors derived by "kl" or "jeffreys".
 
-        The probabilities are shares among those graphs, and the last is the null.
+        The probabilities are shares among those graphs, and the last is the null. `tolerance` is
+        the largest standard error to accept in a log evidence.
         """
         if not isinstance(models, int | np.integer) or models < 2:
             raise OnePriorError(f"models must be a whole number, at least 2, not {models!r}.")
@@ -125,6 +128,7 @@ class Graphs(TermComparison):
         return compare(
             {name: self.model(edges, rule) for name, edges in best.items()},
             model_prior=dict(zip(best, np.exp(logs - logs.max()), strict=True)),
+            tolerance=tolerance,
             rng=rng,
         )
 

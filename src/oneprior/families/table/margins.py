@@ -10,6 +10,7 @@ from scipy.special import expit, gammaln
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate
 from oneprior.estimators.steps import Step
+from oneprior.families.markov.derived import shifted
 from oneprior.families.markov.integrand import Integrand, Values
 from oneprior.numerics import Floats
 from oneprior.numerics.gammas import log_dirichlet_ratio, log_rising
@@ -46,11 +47,10 @@ def columns_given_rows(alpha: float, counts: Floats, effort: Effort) -> Estimate
         cells = (x, rows[0] - x, columns[0] - x, rows[1] - columns[0] + x)
         total = np.logaddexp.reduce(sum(_ways(alpha, cell) for cell in cells))
         return Estimate(total - _ways(2 * alpha, rows).sum())
-    if np.prod(rows[:-1] + 1) < np.prod(columns[:-1] + 1):
+    if np.log1p(rows[:-1]).sum() < (log_grid := np.log1p(columns[:-1]).sum()):
         turned = _ways(len(rows) * alpha, columns).sum() - _ways(len(columns) * alpha, rows).sum()
-        found = columns_given_rows(alpha, counts.T, effort)
-        return Estimate(found.log + turned, found.error, found.method, found.reliable)
-    if np.prod(columns[:-1] + 1) * len(rows) <= 8 * GRID:
+        return shifted(columns_given_rows(alpha, counts.T, effort), turned)
+    if log_grid <= math.log(8 * GRID / len(rows)):
         hit = np.full((columns[:-1] + 1).astype(int), -math.inf)
         hit.flat[-1] = 0
         if (exact := _log_mean(np.full((len(rows), len(columns)), alpha), rows, hit)) is not None:

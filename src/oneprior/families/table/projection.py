@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,9 @@ from oneprior.numerics import Floats
 from oneprior.numerics.gammas import log_dirichlet_ratio
 
 SPARSE = 0.75  # a row whose alphas add up to less gives the margins' density sharp ridges
+FEW = 1000  # observations, beyond which the prior's own coordinates are not worth a trial
 ANNEALED = 0.02  # about the error that annealing reaches
-MOST_ANNEALED = 128  # cells
+MOST_ANNEALED = 48  # cells
 
 
 def evidence(
@@ -33,10 +35,14 @@ def evidence(
     grid = GRID * (8 if sparse else 1)
     if fixed is None and (exact := _summed(alpha, structure, counts, grid)) is not None:
         return Estimate(exact)
-    if sparse:
-        found = _extended(alpha, structure, counts, fixed, False).stepwise(effort).estimate()
-        if (found.reliable and found.error < ANNEALED) or alpha.size > MOST_ANNEALED:
-            return found
+    if sparse and counts.sum() <= FEW:
+        plain = _extended(alpha, structure, counts, fixed, straight=False)
+        trial = plain.stepwise(Effort(seed=effort.rng)).estimate()
+        if trial.reliable and (trial.error < ANNEALED or alpha.size > MOST_ANNEALED):
+            return plain.integral(effort) if effort.tolerance else trial
+    if sparse and alpha.size > MOST_ANNEALED:  # the ridges may be missed, and no error shows that
+        found = _extended(alpha, structure, counts, fixed).stepwise(effort).estimate()
+        return replace(found, reliable=False)
     return projection(alpha, structure, counts, effort.rng, fixed).integral(effort)
 
 
@@ -47,7 +53,7 @@ def projection(
     if not _is_sparse(alpha, structure):
         return _extended(alpha, structure, counts, fixed)
     if alpha.size > MOST_ANNEALED:
-        return _extended(alpha, structure, counts, fixed, straight=False)
+        return _extended(alpha, structure, counts, fixed, straight=counts.sum() > FEW)
     # Any blocks that follow the last independence are conjugate, however small their alphas.
     last = max(k for k, block in enumerate(structure) if block.others) + 1
     early, late = Structure(structure.blocks[:last]), structure.blocks[last:]
