@@ -196,6 +196,14 @@ def test_a_graph_is_a_model_with_the_same_evidence(data, count):
     assert again.to_dict() == pytest.approx(shares.to_dict())
 
 
+def test_long_graphs_are_printed_by_how_they_differ():
+    fit = op.graph(dataset("attitude.csv").iloc[:, :6])
+    for result in (fit, fit.rescore("hyper-markov")):
+        assert max(map(len, repr(result).splitlines())) <= 100
+        assert f"the best, with {len(fit.best)} edges" in repr(result)
+        assert "the best + (" in repr(result)
+
+
 def test_rescoring_under_other_rules():
     fit = op.graph(FOUR.iloc[:12, :2])
     for rule in ("kl", "jeffreys"):

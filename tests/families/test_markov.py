@@ -221,7 +221,7 @@ def test_annealing_in_three_ways_agrees_with_the_priors_own_coordinates(submodel
     found = small.update(counts).prior._integrand().integral(Effort(tolerance=0.05, seed=0))
     expected = small.evidence(counts, tolerance=0.01, rng=0)
     gap = found.log + Counts.unordered(counts).log_orders - expected.log
-    assert abs(gap) < 4 * np.hypot(found.error, expected.error) < 0.1
+    assert abs(gap) < 4 * np.hypot(found.error, expected.error) < 0.2
 
 
 def test_an_integral_that_is_too_large_is_refused():

@@ -15,8 +15,8 @@ from oneprior.errors import OnePriorError, listing, number, unknown
 from oneprior.estimate import Estimate
 from oneprior.families.table.cells import whole_numbers
 from oneprior.families.table.family import Table
-from oneprior.families.table.planned import RULES, TwoWay
 from oneprior.families.table.plans import PLANS, Planned
+from oneprior.families.table.two_way import RULES, TwoWay
 from oneprior.model import Model
 from oneprior.numerics import Floats
 from oneprior.priors import ConditionalDirichlet, Dirichlet, Gamma, Product

@@ -17,6 +17,7 @@ from oneprior.effort import Effort
 from oneprior.estimate import Estimate
 from oneprior.estimators.importance import average, sobol
 from oneprior.numerics import Floats
+from oneprior.numerics.logspace import log_sum
 from oneprior.numerics.weights import effective, resample
 
 State = dict[str, Floats]  # each array has a row for each particle
@@ -58,7 +59,7 @@ class Bell(NamedTuple):
         return Bell(centre, np.linalg.cholesky(0.9 * covariance + 0.1 * self.root @ self.root.T))
 
 
-class Sequential:
+class Stepwise:
     """`cost` is roughly the nanoseconds that one particle takes over all the steps."""
 
     def __init__(self, start: State, steps: Sequence[Step], cost: float, effort: Effort) -> None:
@@ -92,7 +93,7 @@ class Sequential:
     def _rehearse(self) -> None:
         rng = self.effort.rng
         size = max(2048, 64 * max(dim for dim, _ in self.steps))
-        state = spread(self.start, size)
+        state = copies(self.start, size)
         for step in self.steps:
             dim = step.dim
             bell = Bell(np.zeros(dim), (1 + 0.5 / (dim + 1) ** 0.5) * np.eye(dim))
@@ -113,7 +114,7 @@ class Sequential:
         cells = sobol(self.dim, size) ^ self.effort.rng.integers(2**52, size=self.dim)
         normals = special.ndtri((cells + 0.5) / 2**52)
         parts = np.split(normals, np.cumsum([dim for dim, _ in self.steps])[:-1], axis=1)
-        state, logs, least = spread(self.start, size), np.zeros(size), float(size)
+        state, logs, least = copies(self.start, size), np.zeros(size), float(size)
         worth = least
         with np.errstate(all="ignore"):
             for step, bell, noise in zip(self.steps, self.bells, parts, strict=True):
@@ -131,7 +132,7 @@ class Sequential:
         return {name: values[chosen] for name, values in state.items()}
 
 
-def spread(state: State, size: int) -> State:
+def copies(state: State, size: int) -> State:
     """So many copies of one particle."""
     return {name: np.broadcast_to(x, (size, *x.shape)) for name, x in state.items()}
 
@@ -143,4 +144,4 @@ def _advance(step: Step, state: State, points: Floats, density: Floats) -> tuple
 
 
 def _log_mean(logs: Floats) -> float:
-    return float(logs.max() + np.log(np.exp(logs - logs.max()).mean()))
+    return float(log_sum(logs)) - math.log(len(logs))

@@ -12,7 +12,7 @@ from .gaussian.family import MultivariateNormal as MultivariateNormal
 from .glm.family import GLM as GLM
 from .linear.family import Linear as Linear
 from .table.family import Table as Table
-from .table.planned import TwoWay as TwoWay
+from .table.two_way import TwoWay as TwoWay
 from .textbook.normal import Normal as Normal
 from .textbook.rates import Exponential as Exponential
 from .textbook.rates import Poisson as Poisson

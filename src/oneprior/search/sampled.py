@@ -148,7 +148,7 @@ class Sampled(Search):
             Weighed(
                 [self.terms[place] for place in visited.models[row]],
                 self._estimate(visited.log_evidence[row]),
-                float(visited.log_priors[row] - self._prior.log_total),
+                float(visited.log_priors[row] - self._log_prior_total),
                 float(logs[row] - visited.total.log),
             )
             for row in np.argsort(-logs, kind="stable")[: self._top][:most]
@@ -162,6 +162,10 @@ class Sampled(Search):
             else "no single model is probable enough for its probability to be estimated"
         )
         return f"{self.run.describe()}; {single}"
+
+    @property
+    def _log_prior_total(self) -> float:
+        return self._prior.log_total
 
     @cached_property
     def _prior(self) -> PriorMass:

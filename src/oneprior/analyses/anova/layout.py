@@ -17,10 +17,9 @@ from oneprior.families.factorial.terms import (
     Factor,
     Term,
     Variable,
-    cells,
-    constant_within,
 )
 from oneprior.families.linear.scatter import Scatter
+from oneprior.numerics.groups import combinations, constant_within
 
 FEW = 6  # distinct values, with which a numeric column may have been meant as a factor
 
@@ -134,7 +133,7 @@ class Layout:
                     f"Write C({v.name}) to make it a factor."
                 )
         factors = [v for v in self.predictors if isinstance(v, Factor)]
-        groups = cells([factor.codes for factor in factors], self.n)
+        groups = combinations([factor.codes for factor in factors], self.n)
         sample = np.empty(groups.max() + 1)
         sample[groups] = self.y
         level = np.bincount(groups, self.y != sample[groups]) == 0
@@ -158,7 +157,7 @@ def _variable(name: str, values: pd.Categorical | Numeric) -> Variable:
 
 def _empty_cell(factors: list[Factor]) -> str | None:
     codes, sizes = [factor.codes for factor in factors], [len(f.levels) for f in factors]
-    if cells(codes, len(codes[0])).max() + 1 == math.prod(sizes):
+    if combinations(codes, len(codes[0])).max() + 1 == math.prod(sizes):
         return None
     seen = set(zip(*(column.tolist() for column in codes), strict=True))
     return _cell(factors, next(c for c in itertools.product(*map(range, sizes)) if c not in seen))

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from oneprior.analyses.graph.columns import variables_of
 from oneprior.analyses.graph.result import Graphs, edge_label
-from oneprior.analyses.graph.variables import variables_of
 from oneprior.call import recorded
 from oneprior.data.frames import as_frame
 from oneprior.effort import Seed

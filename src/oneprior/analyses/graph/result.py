@@ -9,7 +9,10 @@ import numpy as np
 import pandas as pd
 
 from oneprior.analyses.compare import compare
+from oneprior.analyses.graph import wording
+from oneprior.analyses.graph.rescored import Rescored
 from oneprior.analyses.graph.variables import Numeric, Variables
+from oneprior.analyses.graph.wording import EMPTY
 from oneprior.analyses.terms import TermComparison, Terms
 from oneprior.comparison import SHOWN, Comparison
 from oneprior.effort import Seed
@@ -22,16 +25,11 @@ from oneprior.rules import HYPER_MARKOV, Rule
 from oneprior.search.graphs.chordal import square
 from oneprior.search.plan import Plan
 from oneprior.submodels import Graph
-from oneprior.summary import Summary, Table, probability_text
+from oneprior.summary import Summary, Table
 
 if TYPE_CHECKING:
     from oneprior.search.graphs.exact import AllGraphs
     from oneprior.search.graphs.sampled import SampledGraphs
-
-EMPTY = "no edges"
-ALL_PAIRS = 28  # a summary lists every pair if there are no more; otherwise the likely ones
-LIKELY = 0.25
-SPELT_OUT = 12  # the most edges of a graph that a summary spells out
 
 
 def edge_label(first: Any, second: Any) -> str:
@@ -125,12 +123,13 @@ class Graphs(TermComparison):
             raise OnePriorError(f"models must be a whole number, at least 2, not {models!r}.")
         best = {self._name(graph.terms): graph.terms for graph in self._search.ranking(models)}
         logs = self._model_prior.log_probabilities(len(self._pairs))[list(map(len, best.values()))]
-        return compare(
+        found = compare(
             {name: self.model(edges, rule) for name, edges in best.items()},
             model_prior=dict(zip(best, np.exp(logs - logs.max()), strict=True)),
             tolerance=tolerance,
             rng=rng,
         )
+        return Rescored(found, best)
 
     # Output
 
@@ -144,7 +143,8 @@ class Graphs(TermComparison):
             ("Search", self._search.describe()),
             *(("Note", note) for note in self.notes),
         ]
-        tables = [self._graphs_table(models), self._edges_table()]
+        edges = self._by_edge.drop(columns=["error"] * (self.method == "enumerate"))
+        tables = [self._graphs_table(models), wording.edges_table(edges, self.best)]
         return Summary("Conditional independence, over decomposable graphs", facts, tables)
 
     def to_dict(self, *, models: int = SHOWN) -> dict[str, Any]:
@@ -167,38 +167,11 @@ class Graphs(TermComparison):
         }
 
     def _graphs_table(self, most: int) -> Table:
-        """Long graphs are told by how they differ from the best."""
         table = self._ranking_table(f"Best graphs, with Bayes factors against: {EMPTY}", most)
         ranking = self._search.ranking(most)
-        best, *others = (graph.terms for graph in ranking)
         if np.isnan(ranking[0].log_posterior):
             table = Table(table.caption, table.header[1:], [row[1:] for row in table.rows], 1)
-        if len(best) <= SPELT_OUT:
-            return table
-        names = [f"the best, with {len(best)} edges"]
-        for edges in others:
-            changes = [f"+ ({edge})" for edge in edges if edge not in best]
-            changes += [f"- ({edge})" for edge in best if edge not in edges]
-            far = f"{len(edges)} edges, differing from it in {len(changes)} pairs"
-            names.append(f"the best {' '.join(changes)}" if len(changes) <= 3 else far)
-        rows = [[*row[:-1], name] for row, name in zip(table.rows, names, strict=True)]
-        return Table(table.caption, table.header, rows, table.names)
-
-    def _edges_table(self) -> Table:
-        edges, caption = self._by_edge, "Edges, with * for those of the best graph"
-        best = set(self.best)
-        if len(edges) > ALL_PAIRS:
-            edges = edges[(edges["probability"] >= LIKELY) | edges.index.isin(best)]
-            caption += f" (no other pair has a probability of {LIKELY})"
-        if self.method == "enumerate":
-            edges = edges.drop(columns="error")
-        edges = edges.sort_values("probability", ascending=False, kind="stable")
-        rows = [
-            [f"{label}{' *' * (label in best)}", probability_text(chance)]
-            + [f"{value:z.4f}" for value in rest]
-            for label, chance, *rest in edges.itertuples()
-        ]
-        return Table(caption, ["edge", *(name.replace("_", " ") for name in edges)], rows)
+        return wording.shortened(table, [graph.terms for graph in ranking], self.best)
 
     @property
     def _prior_words(self) -> str:
@@ -224,7 +197,7 @@ class Graphs(TermComparison):
     # Names
 
     def _name(self, terms: Sequence[str]) -> str:
-        return ", ".join(terms) or EMPTY
+        return wording.graph_name(terms)
 
     def _find(self, term: Any) -> str:
         """The label of an edge, from a label or a pair, in either order."""

@@ -1,7 +1,6 @@
 """A frame's columns as the variables of a graph, with the one prior on their saturated model."""
 
 import math
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
@@ -11,16 +10,15 @@ import numpy as np
 import pandas as pd
 
 from oneprior import families
-from oneprior.analyses.everyday.columns import TALLIES, column, counts
 from oneprior.data.cells import clean, place
-from oneprior.data.variables import FEW, numbers, variable
-from oneprior.errors import OnePriorError, listing, number, unknown
+from oneprior.data.variables import numbers, variable
+from oneprior.errors import OnePriorError, listing, number
 from oneprior.model import Model
 from oneprior.numerics import Floats
+from oneprior.numerics.groups import combinations
 from oneprior.priors import Dirichlet, InverseWishart
 from oneprior.search.graphs.margins import Discrete, Gaussian, Margins
 
-KINDS = ["auto", "numeric", "categorical"]
 MOST_CELLS = 10**7  # in a table that is written out
 SINGULAR = 1e12  # the condition number at which log determinants lose their digits
 
@@ -60,7 +58,7 @@ class Variables(ABC):
         if names := [name for name, flag in zip(self.names, constant, strict=True) if flag]:
             raise OnePriorError(
                 f"{listing(names)} {'is' if len(names) == 1 else 'are'} constant in the rows used, "
-                f"which says nothing about dependence. {_leave_out(names[0])}."
+                f"which says nothing about dependence. {leave_out(names[0])}."
             )
 
 
@@ -76,7 +74,7 @@ class Numeric(Variables):
                 "the cell if it is missing."
             )
         super().__init__(list(frame), pd.DataFrame(np.isnan(rows), columns=frame.columns))
-        rows = rows[self._used]
+        rows = np.asfortranarray(rows[self._used])  # every step works down the columns
         self.n, p = rows.shape
         self._refuse_few()
         self._refuse_constants(rows.min(axis=0) == rows.max(axis=0))
@@ -151,8 +149,10 @@ class Categorical(Variables):
                 self.notes.append(f"No observation has {name!r} at {listing(unseen)}: left out.")
         self._shape = tuple(map(len, self.levels.values()))
         self._refuse_constants(size == 1 for size in self._shape)
-        self._cells, which = np.unique(codes, axis=0, return_inverse=True)
-        self._counts, sizes = np.bincount(which.ravel(), tally).astype(float), np.array(self._shape)
+        which, sizes = combinations(codes.T, len(codes)), np.array(self._shape)
+        self._counts = np.bincount(which, tally).astype(float)
+        self._cells = np.empty((len(self._counts), len(sizes)), dtype=np.int64)
+        self._cells[which] = codes
         if isinstance(prior, Dirichlet):
             if prior.event != self._shape:
                 raise OnePriorError(
@@ -185,72 +185,6 @@ class Categorical(Variables):
         return table
 
 
-def variables_of(
-    frame: pd.DataFrame, *, columns: Any, exclude: Any, count: Any, kind: str, prior: Any
-) -> Variables:
-    if not isinstance(kind, str) or kind not in KINDS:
-        raise unknown("kind", kind, KINDS)
-    weights = None if count is None else pd.Series(counts(frame, count), name=count)
-    left_out = [column(frame, name).name for name in [*_listed(exclude), *_listed(count)]]
-    wanted = frame.columns if columns is None else _listed(columns)
-    names = [n for n in dict.fromkeys(column(frame, n).name for n in wanted) if n not in left_out]
-    if len(names) < 2:
-        raise OnePriorError(f"A graph needs at least two variables, not {len(names)}.")
-    frame = frame[names]
-    if kind == "auto":
-        stated = count is not None or isinstance(prior, Dirichlet)
-        kind = "numeric" if isinstance(prior, InverseWishart) else _kind(frame, stated)
-    if kind == "categorical":
-        return Categorical(frame, weights, prior)
-    if count is not None:
-        raise OnePriorError(f"Only categorical data take a count. Repeat the rows {count!r} times.")
-    return Numeric(frame, prior)
-
-
-def _kind(frame: pd.DataFrame, categorical: bool) -> str:
-    """Numbers are categories if all have two values, or are a few codes beside other categories."""
-    texts, binary, codes, measures = (list[Any]() for _ in range(4))
-    for name in frame:
-        values = _values(frame[name])
-        if isinstance(values, pd.Categorical):
-            texts.append(name)
-            continue
-        distinct = np.unique(values[~np.isnan(values)])
-        whole = len(distinct) <= FEW and (distinct == np.round(distinct)).all()
-        (binary if len(distinct) <= 2 else codes if whole else measures).append(name)
-    tallies = [name for name in codes + measures if clean(name).casefold() in TALLIES]
-    suspect = tallies and not categorical and set(measures) <= {tallies[0]}
-    if suspect and not frame.drop(columns=tallies[0]).duplicated().any():
-        raise OnePriorError(
-            f"The column {tallies[0]!r} seems to count the observations in each cell. Name it: "
-            f"--count {tallies[0]} (count= in Python). If it is a variable, state the kind."
-        )
-    if not (categorical or texts):
-        return "numeric" if codes or measures or len(frame) <= 2 else "categorical"
-    if measures:
-        others = f"{listing(texts)} hold categories" if texts else "these data are categorical"
-        raise OnePriorError(
-            f"A graph's variables are all numeric or all categorical, but {listing(measures)} hold "
-            f"measurements and {others}. {_leave_out(min(texts or measures, measures, key=len)[0])}"
-            ", or cut the measurements into classes."
-        )
-    return "categorical"
-
-
-def _values(values: pd.Series) -> Any:
-    """A refusal's remedy is reworded, since a graph has no formula."""
-    try:
-        return variable(values, factor=False)
-    except OnePriorError as error:
-        cause = re.split(r"\. Leave the column|,? (?:or )?write C\(|\. If the column", str(error))[
-            0
-        ]
-        raise OnePriorError(
-            f"{cause}. Or use --exclude {values.name}, or --kind categorical to take every column "
-            "as it is written (exclude= and kind= in Python)."
-        ) from None
-
-
 def _contrasts(rows: Floats) -> Floats:
     """Helmert's n − 1 rows of mean zero, which are what a flat prior on the mean leaves."""
     centred, k = rows - rows.mean(axis=0), np.arange(1, len(rows))[:, None]
@@ -273,11 +207,5 @@ def _weight(prior: Any, law: str, kind: str) -> float:
     return number("The prior's weight", prior, above=0)
 
 
-def _listed(names: Any) -> list[Any]:
-    if names is None:
-        return []
-    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-
-
-def _leave_out(name: Any) -> str:
+def leave_out(name: Any) -> str:
     return f"Leave columns out, as in --exclude {name} (exclude= in Python)"

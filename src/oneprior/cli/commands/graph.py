@@ -1,7 +1,6 @@
 """oneprior graph FILE"""
 
 import argparse
-from dataclasses import replace
 from typing import Any
 
 import oneprior as op
@@ -46,6 +45,5 @@ def _rescored(fit: Any, options: argparse.Namespace) -> output.Extra | None:
     if not options.rescore:
         return None
     again = fit.rescore(options.rescore, models=options.top, rng=options.rng)
-    caption = f"The best graphs among themselves, under the rule {options.rescore}"
-    table = replace(again.summary().tables[0], caption=caption)
-    return output.Extra("rescored", {"rule": options.rescore, **again.to_dict()}, [table])
+    record = {"rule": options.rescore, **again.to_dict()}
+    return output.Extra("rescored", record, again.summary().tables)

@@ -74,15 +74,15 @@ class ConstrainedGLM(Constrained):
 
         fit = problem.modes(columns)
         root = np.linalg.inv(fit.factors[0]) * units
-        laplace = Bell(fit.points[0] * units, root, self._region.equations)
-        stated = Bell(centre, np.diag(sds), self._region.equations)
+        laplace = ConditionedNormal(fit.points[0] * units, root, self._region.equations)
+        stated = ConditionedNormal(centre, np.diag(sds), self._region.equations)
         pieces = self._region.pieces
         mass = sum_of([stated.probability(piece, effort) for piece in pieces])
         total = sum_of([laplace.integral(log_posterior, piece, effort) for piece in pieces])
         return total / mass / Estimate(stated.log_density), mass
 
 
-class Bell:
+class ConditionedNormal:
     """The normal law with the covariance rootᵀ root, given some equations.
 
     `log_density` is that of the equations' values, at zero.

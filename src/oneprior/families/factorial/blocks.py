@@ -12,8 +12,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from oneprior.errors import OnePriorError
-from oneprior.families.factorial.terms import Term, cells, constant_within
+from oneprior.families.factorial.terms import Term
 from oneprior.numerics import Floats, Ints
+from oneprior.numerics.groups import combinations, constant_within
 from oneprior.numerics.triangles import triangle
 
 MOST_COLUMNS = 1500  # shared and local together
@@ -93,7 +94,7 @@ def _best_split(terms: Sequence[Term], rows: int) -> tuple[Ints, list[Term]]:
 
 def _places(term: Term, blocks: Ints) -> Ints:
     """Each row's cell of a term, counted from 0 within its block."""
-    numbers = cells([blocks, term.cells], len(blocks))
+    numbers = combinations([blocks, term.cells], len(blocks))
     firsts = np.full(blocks.max() + 1, len(blocks))
     np.minimum.at(firsts, blocks, numbers)
     return numbers - firsts[blocks]

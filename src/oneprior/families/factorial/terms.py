@@ -2,13 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from oneprior.numerics import Floats, Ints
+from oneprior.numerics.groups import combinations
 from oneprior.numerics.triangles import norms
 
 
@@ -75,7 +76,7 @@ class Term:
         """Each row's cell of the groups."""
         first = (*self.groups, *self.variables)[0]
         rows = len(first.codes if isinstance(first, Factor) else first.values)
-        return cells([group.codes for group in self.groups], rows)
+        return combinations([group.codes for group in self.groups], rows)
 
     @cached_property
     def width(self) -> int:
@@ -101,18 +102,3 @@ class Term:
             basis = np.kron(basis, variable.basis)
         levels = itertools.product(*(variable.levels for variable in self.variables))
         return dict(zip(levels, basis, strict=True))
-
-
-def cells(codes: Iterable[Ints], rows: int) -> Ints:
-    """Numbers from 0 for the combinations of these codes that occur."""
-    combined = np.zeros(rows, dtype=np.int64)
-    for column in codes:
-        combined = np.unique(combined * (column.max() + 1) + column, return_inverse=True)[1]
-    return combined
-
-
-def constant_within(values: Floats | Ints, groups: Ints) -> bool:
-    """Whether the rows of each group are all alike."""
-    sample = np.empty((groups.max() + 1, *values.shape[1:]), values.dtype)
-    sample[groups] = values
-    return bool((sample[groups] == values).all())

@@ -11,7 +11,7 @@ from oneprior.effort import Effort
 from oneprior.errors import OnePriorError
 from oneprior.families.base import Family
 from oneprior.families.gaussian.kernel import RULES, Wisharts
-from oneprior.families.gaussian.scatter import Scatter, read_rows
+from oneprior.families.gaussian.moments import Moments, read_rows
 from oneprior.families.markov.derived import Derived, Factored
 from oneprior.families.markov.family import Markov, Stated, Unsized
 from oneprior.families.markov.integrand import Values
@@ -97,15 +97,15 @@ class MultivariateNormal(Markov):
         mean = mean_vector("The mean", given.get("mean", self.mean), len(covariance))
         return {"mean": mean, "covariance": covariance}
 
-    def statistics(self, data: Any, shape: tuple[int, ...] | None) -> Scatter:
-        if isinstance(data, Scatter):
+    def statistics(self, data: Any, shape: tuple[int, ...] | None) -> Moments:
+        if isinstance(data, Moments):
             return data
         if self.names and hasattr(data, "columns"):
             for name in (name for name in self.names if name not in list(data.columns)):
                 raise OnePriorError(f"The data have no column {name!r}.")
             data = data[list(self.names)]
         size = shape[0] if shape else len(self.names) or (np.ndim(self.mean) and len(self.mean))
-        return Scatter.of(read_rows(data, size or None))
+        return Moments.of(read_rows(data, size or None))
 
     def shape_at(self, values: Values) -> tuple[int, ...]:
         return values["covariance"].shape[-1:]
@@ -119,7 +119,7 @@ class MultivariateNormal(Markov):
         shared = "mean" in values and np.ndim(mean) == 1
         return values | {"mean": np.broadcast_to(mean[:, None] if shared else mean, shape)}
 
-    def log_likelihood(self, values: Values, statistics: Scatter) -> Any:
+    def log_likelihood(self, values: Values, statistics: Moments) -> Any:
         return log_likelihood(values, statistics)
 
     def next(self, law: Source, shape: tuple[int, ...], n: int) -> "NextRows":
@@ -203,7 +203,7 @@ def _minor(rows: list[int], columns: list[int]) -> str:
     )
 
 
-def log_likelihood(values: Values, statistics: Scatter) -> Any:
+def log_likelihood(values: Values, statistics: Moments) -> Any:
     covariance = values["covariance"]
     spread = np.linalg.solve(covariance, statistics.about(values["mean"]))
     volume = statistics.n * np.linalg.slogdet(math.tau * covariance)[1]
@@ -233,7 +233,7 @@ class NextRows(Predictive):
         """The covariance of one row."""
         if kernel := self._exact:
             return kernel.mean_covariance() * (1 + 1 / kernel.weight)
-        means = Scatter.of(self._values["mean"])
+        means = Moments.of(self._values["mean"])
         return self._values["covariance"].mean(0) + means.products / means.n
 
     def var(self) -> Floats:
@@ -243,8 +243,8 @@ class NextRows(Predictive):
     def _exact(self) -> Any:
         return self.law.kernel if isinstance(self.law, Factored) else None
 
-    def _statistics(self, x: Floats) -> Scatter:
-        return Scatter.of(x[..., None, :] if self.n == 1 else x)
+    def _statistics(self, x: Floats) -> Moments:
+        return Moments.of(x[..., None, :] if self.n == 1 else x)
 
     def _observe(self, values: Values, rng: np.random.Generator) -> Floats:
         noise = rng.standard_normal((len(values["mean"]), self.n, *self.shape))

@@ -11,8 +11,8 @@ from scipy.special import gammaln
 
 from oneprior.errors import OnePriorError, listing
 from oneprior.estimators.steps import Step
+from oneprior.families.gaussian.moments import Moments
 from oneprior.families.gaussian.projection import OnConcentrations, OnVariances
-from oneprior.families.gaussian.scatter import Scatter
 from oneprior.families.gaussian.vertices import EMPTY, Vertex, orthogonal, unordered
 from oneprior.families.markov.integrand import Integrand, Values
 from oneprior.families.markov.kernel import Kernel
@@ -68,7 +68,7 @@ class Wisharts(Kernel):
             root = vertex.grow(root, *vertex.draw(size, rng))
         return self._with_mean({"root": root}, rng)
 
-    def after(self, statistics: Scatter) -> "Wisharts":
+    def after(self, statistics: Moments) -> "Wisharts":
         n = statistics.n
         return replace(
             self,
@@ -78,7 +78,7 @@ class Wisharts(Kernel):
             weight=self.weight + n,
         )
 
-    def log_evidence(self, statistics: Scatter) -> Any:
+    def log_evidence(self, statistics: Moments) -> Any:
         n, size = statistics.n, len(self.scale)
         constant = size / 2 * (n * math.log(math.tau) + math.log1p(n / self.weight))
         return self.after(statistics).log_mass() - self.log_mass() - constant
@@ -150,7 +150,7 @@ class Wisharts(Kernel):
             dfs[k] += {COVARIANCE: 2 * others, SLOPE: 2 * earlier, CORRELATION: others}[rule]  # type: ignore[index]
         return replace(self, structure=structure, dfs=tuple(dfs))
 
-    def projected(self, marginals: "Wisharts", statistics: Scatter, rule: Rule) -> Integrand:
+    def projected(self, marginals: "Wisharts", statistics: Moments, rule: Rule) -> Integrand:
         kind = OnConcentrations if rule == CONCENTRATIONS else OnVariances
         return kind(self, marginals, statistics).integrand()
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from oneprior.estimators.steps import Step
-from oneprior.families.gaussian.scatter import Scatter
+from oneprior.families.gaussian.moments import Moments
 from oneprior.families.gaussian.vertices import (
     EMPTY,
     Vertex,
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 class Projection:
     """The state has roots of the `full` covariance and of its `image`."""
 
-    def __init__(self, full: "Wisharts", marginals: "Wisharts", data: Scatter) -> None:
+    def __init__(self, full: "Wisharts", marginals: "Wisharts", data: Moments) -> None:
         self.order = order = marginals.structure.order
         self.marginals, self.vertices = marginals, marginals.after(data).vertices
         self.df, self.scale = full.dfs[0], block(full.scale, order)

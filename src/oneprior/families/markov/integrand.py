@@ -8,7 +8,7 @@ import numpy as np
 from oneprior.effort import Effort
 from oneprior.errors import OnePriorError
 from oneprior.estimate import Estimate
-from oneprior.estimators.steps import Sequential, Step, spread
+from oneprior.estimators.steps import Step, Stepwise, copies
 from oneprior.numerics import Floats
 
 Values = dict[str, Floats]  # parameters or a step's state, with any leading axes
@@ -64,14 +64,14 @@ class Integrand(NamedTuple):
     def _joinable(self) -> bool:
         return self.dim <= 30 and not self.random
 
-    def stepwise(self, effort: Effort) -> Sequential:
+    def stepwise(self, effort: Effort) -> Stepwise:
         if self.dim > MOST_COORDINATES:
             raise OnePriorError(
                 f"This rule needs an integral over {self.dim:,} coordinates, and the limit is "
                 f"{MOST_COORDINATES:,}: a table of 50 x 50, or 70 normal variables. Merge levels, "
                 'or choose a rule that has a closed form, such as "hyper-markov".'
             )
-        return Sequential(self.start, self.steps, self.cost, effort)
+        return Stepwise(self.start, self.steps, self.cost, effort)
 
     def _jointly(self, effort: Effort) -> Any:
         from oneprior.estimators import Target, integrate
@@ -84,7 +84,7 @@ class Integrand(NamedTuple):
         return integrate(target, effort)
 
     def _through(self, points: Floats) -> tuple[Values, Floats]:
-        state, logs, start = spread(self.start, len(points)), np.zeros(len(points)), 0
+        state, logs, start = copies(self.start, len(points)), np.zeros(len(points)), 0
         for dim, advance in self.steps:
             state, gains = advance(state, points[:, start : start + dim])
             logs, start = logs + gains, start + dim

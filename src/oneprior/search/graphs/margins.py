@@ -13,6 +13,7 @@ import numpy as np
 from oneprior.estimate import Estimate
 from oneprior.numerics import Floats, Ints
 from oneprior.numerics.gammas import log_multinomial, log_rising
+from oneprior.numerics.groups import combinations
 from oneprior.search.base import Flags
 from oneprior.search.graphs.chordal import factors
 
@@ -116,11 +117,7 @@ class Discrete(Margins):
 
     def _one(self, members: Ints) -> float:
         by_size, _, _, codes, levels, counts, alpha, log_weight = self.statistics
-        cells = np.zeros(len(counts), dtype=np.int64)
-        for variable in members:
-            cells = cells * levels[variable] + codes[variable]
-            if cells.max() >= 4 * len(cells):
-                cells = np.unique(cells, return_inverse=True)[1]
+        cells = combinations(codes[members], len(counts))
         counts = np.bincount(cells, counts).astype(float)
         seen = counts > 0
         if len(alpha):

@@ -54,6 +54,11 @@ class SampledGraphs(Sampled):
         unseen = np.exp(np.minimum(tallies - self.masses.sum(axis=1), 700))
         return np.hypot(self.run.errors, unseen)
 
+    @property
+    def _log_prior_total(self) -> float:
+        """It is unknown beyond a few variables, so that a ranking need not sample the prior."""
+        return self._prior.log_total if len(self.terms) <= math.comb(exact.MOST, 2) else math.nan
+
     def partial_correlations(self, margins: Gaussian) -> tuple[Floats, Floats]:
         """Those of the mean concentration matrix, and their standard errors, for each pair."""
 

@@ -19,6 +19,7 @@ HUBS = 12  # the most variables in the clique of a starting graph
 STARTS = 4  # of each scout
 RUNS = 4  # after each start
 SWEEPS = 100  # in each of those
+LOWER = 4.0  # in mean log posterior, beyond which a mode is no place to start
 JUMPS = 16  # for each variable
 STORED = 2400  # graphs in a batch, times the number of variables
 
@@ -26,18 +27,18 @@ STORED = 2400  # graphs in a batch, times the number of variables
 class GraphSampler:
     """A step redraws each edge that can change, and then tries some jumps between modes.
 
-    Scouts find the modes first. The chains share the jumps, and are otherwise independent.
+    Each chain's scout finds modes first. The chains share the jumps, and are otherwise independent.
     """
 
     def __init__(self, margins: Margins, log_priors: Floats, plan: Plan) -> None:
         self._margins, self._log_priors, self._jumps = margins, log_priors, NO_JUMPS
         scout = partial(self._scout, int(plan.rng.integers(2**63)))
-        runs = np.concatenate(parallel.each(scout, range(CHAINS), plan.threads))
-        self._jumps = learn_jumps(runs, margins.p, JUMPS * margins.p, plan.rng)
+        runs, self._starts = zip(*parallel.each(scout, range(CHAINS), plan.threads), strict=True)
+        self._jumps = learn_jumps(np.concatenate(runs), margins.p, JUMPS * margins.p, plan.rng)
 
     def start(self, chain: int, rng: np.random.Generator) -> Walker:
         walker = Walker(self._margins)
-        self._anneal(walker, chain, rng)
+        walker.place(*self._starts[chain])
         return walker
 
     def advance(self, walker: Walker, steps: int, rng: np.random.Generator) -> tuple[Walker, Batch]:
@@ -51,15 +52,23 @@ class GraphSampler:
         with np.errstate(divide="ignore"):
             return walker, Batch(np.log(seen.masses), visits)
 
-    def _scout(self, seed: int, chain: int) -> Floats:
-        """The edge probabilities in each of some short runs."""
-        walker, rng, runs = Walker(self._margins), np.random.default_rng([seed, chain]), []
+    def _scout(self, seed: int, chain: int) -> tuple[Floats, tuple[Flags, float]]:
+        """The edge probabilities in each of some short runs, and the chain's graph and score.
+
+        That is where a run ended, but not in a far lower mode: one could hold the chain for ever.
+        """
+        walker, rng = Walker(self._margins), np.random.default_rng([seed, chain])
+        runs, ends, heights = [], [], []
         for _ in range(STARTS):
             self._anneal(walker, chain, rng)
             for _ in range(RUNS):
-                masses = walker.sweep(self._margins, self._log_priors, np.ones(SWEEPS), rng).masses
-                runs.append(masses[:, 0] / masses.sum(axis=1))
-        return np.array(runs)
+                seen = walker.sweep(
+                    self._margins, self._log_priors, np.ones(SWEEPS), rng, stored=20
+                )
+                runs.append(seen.masses[:, 0] / seen.masses.sum(axis=1))
+            ends.append((walker.graph, walker.score))
+            heights.append(np.mean(seen.scores + self._log_priors[seen.graphs.sum(axis=1)]))
+        return np.array(runs), ends[np.argmax(np.array(heights) > max(heights) - LOWER)]
 
     def _anneal(self, walker: Walker, chain: int, rng: np.random.Generator) -> None:
         """Start afresh: the first chain with no edges, and the others from ever denser graphs.

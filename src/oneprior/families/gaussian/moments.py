@@ -9,7 +9,7 @@ from oneprior.errors import OnePriorError
 from oneprior.numerics import Floats
 
 
-class Scatter(NamedTuple):
+class Moments(NamedTuple):
     """The number of rows, their mean, and the cross-products about it. It may be a stack."""
 
     n: int
@@ -18,21 +18,21 @@ class Scatter(NamedTuple):
     log_orders: float = 0.0  # the rows come in an order
 
     @staticmethod
-    def of(rows: Floats) -> "Scatter":
+    def of(rows: Floats) -> "Moments":
         n = rows.shape[-2]
         mean = np.ones(n) @ rows / max(n, 1)
         gaps = rows - mean[..., None, :]
-        return Scatter(n, mean, np.swapaxes(gaps, -1, -2) @ gaps)
+        return Moments(n, mean, np.swapaxes(gaps, -1, -2) @ gaps)
 
     def about(self, centre: Floats, weight: float = math.inf) -> Floats:
         """The cross-products about a centre that is worth so many observations."""
         gap = self.mean - centre
         return self.products + self.n / (1 + self.n / weight) * gap[..., None] * gap[..., None, :]
 
-    def pooled(self, other: "Scatter") -> "Scatter":
+    def pooled(self, other: "Moments") -> "Moments":
         n = self.n + other.n
         products = self.products + other.about(self.mean, self.n)
-        return Scatter(n, self.mean + other.n / n * (other.mean - self.mean), products)
+        return Moments(n, self.mean + other.n / n * (other.mean - self.mean), products)
 
     def condensed(self) -> tuple[Floats, Floats]:
         """Two rows for each variable and their weights, which have the same statistics."""
