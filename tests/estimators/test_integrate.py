@@ -29,9 +29,10 @@ def test_known_integrals(name):
 
 
 @pytest.mark.parametrize("name", sorted(CURVED))
-def test_curved_ridges(name):
+@pytest.mark.parametrize("seed", range(3))
+def test_curved_ridges(name, seed):
     problem = problems.QUICK[name]()
-    assert agrees(evidence(problem, rng=1, tolerance=0.02), problem.truth, 0.06)
+    assert agrees(evidence(problem, rng=seed, tolerance=0.02), problem.truth, 0.06)
 
 
 @pytest.mark.parametrize("method", ["quadrature", "importance", "bridge", "smc"])

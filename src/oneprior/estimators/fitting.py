@@ -9,13 +9,15 @@ from oneprior.estimators.importance import Sampler
 from oneprior.estimators.modes import find_modes
 from oneprior.estimators.population import DIFFERENCED, Population
 from oneprior.estimators.proposal import Part, Proposal
-from oneprior.estimators.spine import find_hubs, follow
+from oneprior.estimators.spine import Spine, find_hubs, follow
 from oneprior.estimators.summits import summit
 from oneprior.estimators.tails import refuse_heavy_tails
 from oneprior.estimators.target import Target
 from oneprior.estimators.warp import Warp
 from oneprior.numerics import Floats
 from oneprior.numerics.weights import effective
+
+MOST_SPINES = 4
 
 
 class Fitting:
@@ -40,6 +42,7 @@ class Fitting:
         self.proposal = self.ellipsoids = Proposal(parts or [Part(self.wide, 3.0)], shares or [1])
         self.sampler, self.efficiency = Sampler(target, self.proposal, self.rng, bool(modes)), 0.0
         self.given: Floats | None = None
+        self._spines: dict[int, Spine | None] = {}
         if draws is not None:
             self._learn_from(draws)
 
@@ -84,7 +87,7 @@ class Fitting:
             self.ellipsoids, self.given = own, second
             self._consider(own)
             if self.efficiency < 0.6:
-                self._consider(own.flexible(first, ones, 0.5, self.rng))
+                self._consider(self._flexible(own, first, ones, 0.5))
 
     def _consider(self, proposal: Proposal, slack: float = 1.0) -> bool:
         """Take the proposal if it is better, and say whether it is much better."""
@@ -120,6 +123,19 @@ class Fitting:
         self._consider(proposal, slack=0.5 if len(hubs) == 1 else 1)
         return self.proposal is proposal
 
+    def _flexible(self, ellipsoids: Proposal, x: Floats, weights: Floats, worth: float) -> Proposal:
+        """A warp knows a ridge only as far as the draws went, so spines trace it to its ends."""
+        proposal, target = ellipsoids.flexible(x, weights, worth, self.rng), self.target
+        warps = [part.chart for part in proposal.parts if isinstance(part.chart, Warp)]
+        hubs = list(dict.fromkeys(hub for warp in warps for hub in warp.curved))[:MOST_SPINES]
+        if len(ellipsoids.parts) > 1 or 400 * target.curvature_cost > max(target.budget, 2**15):
+            return proposal
+        around = Affine.around(x, weights)
+        for hub in set(hubs) - set(self._spines):
+            self._spines[hub] = follow(target, around.centre, np.diag(around.root), hub)
+        spines = [Part(spine, 8.0) for hub in hubs if (spine := self._spines[hub])]
+        return Proposal([*proposal.parts, *spines], [*proposal.shares, *[0.1] * len(spines)])
+
     def adapt(self, flexible: bool) -> None:
         """Refit to the proposal's own weighted draws, for as long as that helps."""
         size = min(8 * self.pilot, 2**15, self.budget // 4) if flexible else self.pilot
@@ -136,7 +152,7 @@ class Fitting:
                 break
             weights = np.minimum(weights, weights.sum() / np.sqrt(len(weights)))
             ellipsoids = self.ellipsoids.refitted(x, weights)
-            proposal = ellipsoids.flexible(x, weights, 1, self.rng) if flexible else ellipsoids
+            proposal = self._flexible(ellipsoids, x, weights, 1) if flexible else ellipsoids
             much_better = self._consider(proposal, 0.7 if flexible else 1)
             if self.proposal is proposal:
                 self.ellipsoids = ellipsoids
@@ -162,7 +178,7 @@ class Fitting:
                 visited.append(population.points.copy())
             x = np.vstack(visited[sweeps // 6 :])
             self.ellipsoids = self.ellipsoids.refitted(x, np.ones(len(x)), 0.5)
-            latest = self.ellipsoids.flexible(x, np.ones(len(x)), 0.5, rng)
+            latest = self._flexible(self.ellipsoids, x, np.ones(len(x)), 0.5)
             stalled = 0 if self._consider(latest) else stalled + 1
             if self.efficiency > 0.25 or stalled == 2:
                 break

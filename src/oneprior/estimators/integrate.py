@@ -15,11 +15,13 @@ from oneprior.estimators.nested import Nested
 from oneprior.estimators.population import Population
 from oneprior.estimators.target import Target
 from oneprior.numerics import Floats
+from oneprior.numerics.logspace import log_sum
 from oneprior.numerics.weights import resample
 
 METHODS = ["auto", "quadrature", "importance", "bridge", "smc"]
 IMPORTANCE = "quasi-Monte Carlo importance sampling"
 MOST_DIMENSIONS = 1000
+STUBBORN = 2**18  # points, beyond which more do not cure rare weights
 ROUGH = 0.1  # an error beyond which the error itself means little
 
 
@@ -109,6 +111,7 @@ class Attempt(Fitting):
             last = last._replace(estimate=replace(last.estimate, reliable=False))
         weighed = self.sampler.upto(self.pilot).estimate(IMPORTANCE)
         doubt = min(weighed.log - last.estimate.log, weighed.error) / 2  # chains err low if at all
+        doubt = max(doubt, self._unvisited(last))
         last = last._replace(estimate=replace(last.estimate, error=max(last.estimate.error, doubt)))
         return self._best(
             [each for each in found if self._covers(population, each.estimate)] + [last]
@@ -136,6 +139,13 @@ class Attempt(Fitting):
             return True
         logs = self.target.logs(population.points) - self.proposal.logpdf(population.points)
         return bool(logs.max() < estimate.log + np.log(self.sampler.upto(0).logs.size / 20))
+
+    def _unvisited(self, found: Integral) -> float:
+        """The share of the weight that lies where the proposal is thinner than chains found it."""
+        points = found.points[-4096:]
+        heaviest = np.max(self.target.logs(points) - self.proposal.logpdf(points))
+        logs = self.sampler.upto(0).logs.ravel()
+        return float(np.exp(logs[logs > heaviest + 1] - log_sum(np.maximum(logs, -1e300))).sum())
 
     def _best(self, found: list[Integral]) -> Integral:
         """The most precise. One that misses a region errs low, so a higher one widens its error."""
@@ -178,6 +188,7 @@ class Attempt(Fitting):
             estimate = replace(estimate, error=np.hypot(estimate.error, found.excess / 3))
             shortfall = estimate.error / self.tolerance
             hopeless = shortfall**2 * size > 400 * self.budget
+            hopeless |= size >= STUBBORN and found.excess > estimate.error / 2  # one weight rules
             spent = 2 * size > most or hopeless
             if (shortfall <= 1 or spent) and ((settled := found.settled(self.slight)) or spent):
                 return Integral(replace(estimate, reliable=settled), *found.draws)

@@ -57,6 +57,11 @@ class Warp:
         self._last = Affine(centre, root)
 
     @property
+    def curved(self) -> list[int]:
+        """The hubs whose effects are not linear."""
+        return list(self._knots)
+
+    @property
     def scouts(self) -> list["Warp"]:
         """For each curved hub, a copy that goes further along it, to find what lies there."""
         copies = [copy.copy(self) for _ in self._knots]
