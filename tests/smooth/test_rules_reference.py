@@ -95,7 +95,7 @@ def test_the_reference_values(case):
     full, submodel, data, rules = MAKERS[case["kind"]](case)
     evidence = full.evidence(data, rng=1)
     for name, expected in case["log_bf"].items():
-        # Four equations are too slow to solve inside a projection; an embedding serves for that.
+        # The larger table also tries an embedding, in place of its four equations.
         if name == "kl" and case["kind"] == "table" and len(case["counts"]) == 3:
             submodel = op.Embedding(outer, a=(0, 1), b=(0, 1), c=(0, 1), d=(0, 1))
         if name not in ("hyper-markov", "gunel-dickey"):

@@ -96,8 +96,10 @@ def bare(law: Any) -> Any:
 
 
 def _site(title: str, support: Any, shape: tuple[int, ...], log_density: Any) -> Site:
-    way = transforms.biject_to(support)
     plain = getattr(support, "base_constraint", support)
+    if plain is constraints.simplex:
+        return _simplex(title, shape, log_density)
+    way = transforms.biject_to(support)
     bounds = tuple(
         getattr(plain, end) for end in ("lower_bound", "upper_bound") if hasattr(plain, end)
     )
@@ -110,6 +112,23 @@ def _site(title: str, support: Any, shape: tuple[int, ...], log_density: Any) ->
         lambda x: jnp.sum(log_density(x)),
         reach=REAL if plain is constraints.ordered_vector else reach,
         bounds=bounds,
+    )
+
+
+def _simplex(title: str, shape: tuple[int, ...], log_density: Any) -> Site:
+    """In log ratios to the last cell, where independence and orders of cells are flat."""
+
+    def place(z: Any) -> tuple[Any, Any]:
+        logs = jax.nn.log_softmax(jnp.concatenate([z, jnp.zeros((*shape[:-1], 1))], axis=-1))
+        return jnp.exp(logs), logs.sum()
+
+    return Site(
+        title,
+        (*shape[:-1], shape[-1] - 1),
+        place,
+        lambda x: jnp.log(x[..., :-1]) - jnp.log(x[..., -1:]),
+        lambda x: jnp.sum(log_density(x)),
+        reach=LOGARITHM,
     )
 
 
