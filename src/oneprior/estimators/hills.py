@@ -41,7 +41,9 @@ def summit(target: Target, point: Floats) -> Hill:
         if slope @ slope < 0.01 and 1 / 4 < sizes[0] <= sizes[-1] < 16:
             point = point + axes @ slope
             break
-        trials = point + np.outer(STEPS, axes @ slope)
+        # From far down, a leap can land on any plateau. So no coordinate goes beyond its reach.
+        reach = 4 + abs(point) / 2
+        trials = point + np.outer(STEPS, axes @ slope).clip(-reach, reach)
         heights = target.logs(trials)
         point = trials[heights.argmax()] if heights.max() > height else point
         if not heights.max() > height + 1e-6 and sizes[-1] < 16:
