@@ -101,6 +101,14 @@ def test_an_order_that_the_data_contradict():
     assert_near(found, np.log(np.exp(logs).mean()), slack=0.003)
 
 
+def test_effects_of_thousands_of_error_sds():
+    frame = crossed({"a": 3, "b": 2}, 1000, keep=0.8)
+    frame["y"] += 4000 * frame.a.str[1:].astype(int)
+    result = op.hypotheses(op.anova("y ~ a * b", frame, rng=0), "a0 > a1 > a2", rng=0)
+    assert result.reliable
+    assert_near(result.bayes_factor("complement"), np.log(6 / 5))
+
+
 def test_cell_means_with_a_random_factor_match_a_gibbs_sampler():
     frame = crossed({"a": 2, "b": 3, "s": 4}, 2, keep=0.8)
     frame["y"] += shifts(frame, ["s"]) + 0.4 * shifts(frame, ["a", "b"])

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from oneprior.estimators.profiles import Profiles
+from oneprior.estimators.summits import summits
 from oneprior.estimators.target import Target
 from oneprior.numerics import Floats
 from oneprior.numerics.logspace import log_sum
 
 Scouts = Callable[[Floats], Floats]  # from a mode to points that may lie on other hills
-STEPS = 2.0 ** np.arange(-9, 7)  # the multiples of Newton's step that are tried at once
 DEPTH = 11.0  # a hill this far below the highest, in logs, adds nothing
 MOST_HILLS = 12
 
@@ -28,39 +28,22 @@ class Hill(NamedTuple):
         return np.linalg.norm((points - self.point) @ np.linalg.inv(self.axes).T, axis=-1)
 
 
-def summit(target: Target, point: Floats) -> Hill:
-    """By Newton's method."""
-    axes = np.eye(target.dim)
-    for _ in range(100):
-        height, slope, curvature = (part[0] for part in target.expand(point[None], axes[None]))
-        if not np.isfinite(curvature).all():
-            break
-        sizes, turn = np.linalg.eigh(curvature)
-        turn /= np.sqrt(np.maximum(abs(sizes), 1 / 16))  # the axes at most quadruple
-        axes, slope = axes @ turn, slope @ turn
-        if slope @ slope < 0.01 and 1 / 4 < sizes[0] <= sizes[-1] < 16:
-            point = point + axes @ slope
-            break
-        # From far down, a leap can land on any plateau. So no coordinate goes beyond its reach.
-        reach = 4 + abs(point) / 2
-        trials = point + np.outer(STEPS, axes @ slope).clip(-reach, reach)
-        heights = target.logs(trials)
-        point = trials[heights.argmax()] if heights.max() > height else point
-        if not heights.max() > height + 1e-6 and sizes[-1] < 16:
-            break
-    return Hill(point, height, axes)
+def climb(target: Target, start: Floats) -> Hill:
+    axes = np.eye(target.dim)[None]
+    top = summits(target, start[None], axes, hasty=False, within=0.005, far=True)
+    return Hill(top.point[0], target.logs(top.point)[0], top.root[0])
 
 
 def mode(log_density: Callable[[Floats], Floats], dim: int) -> Floats:
     """The top of the hill above the origin."""
     with np.errstate(all="ignore"):
         target = Target(dim, log_density, scatter=lambda noise: noise)
-        return summit(target, np.zeros(dim)).point if dim else np.zeros(0)
+        return climb(target, np.zeros(dim)).point if dim else np.zeros(0)
 
 
 def survey(target: Target, start: Floats, scouts: Scouts | None) -> list[Hill]:
     """The hill above the start, and those of scouts that a valley parts from the others."""
-    hills = [summit(target, start)]
+    hills = [climb(target, start)]
     for hill in hills if scouts else ():  # which grows
         assert scouts
         points = scouts(hill.point)
@@ -72,7 +55,7 @@ def survey(target: Target, start: Floats, scouts: Scouts | None) -> list[Hill]:
             points, heights = _beyond_valley(target, points[high], heights[high], other)
             if other is hills[-1] and len(points) and len(hills) < MOST_HILLS:
                 scout, points = points[heights.argmax()], np.delete(points, heights.argmax(), 0)
-                top = summit(target, scout)
+                top = climb(target, scout)
                 # A climb back to a known hill went along a bent ridge, whose end needs a part too.
                 new = all(known.distances(top.point) > 1 for known in hills)
                 hills.append(top if new else Hill(scout, heights.max(), top.axes))
