@@ -105,7 +105,7 @@ def test_effects_of_thousands_of_error_sds():
     frame = crossed({"a": 3, "b": 2}, 1000, keep=0.8)
     frame["y"] += 4000 * frame.a.str[1:].astype(int)
     result = op.hypotheses(op.anova("y ~ a * b", frame, rng=0), "a0 > a1 > a2", rng=0)
-    assert result.reliable
+    assert result.table.reliable.all()
     assert_near(result.bayes_factor("complement"), np.log(6 / 5))
 
 

@@ -22,6 +22,7 @@ from oneprior.families.constrained.region import Region
 from oneprior.numerics import Floats, stacks
 
 LogMass = Callable[..., Floats] | None  # of log σ
+RISES = np.arange(0, 24, 0.5)  # in log σ, from the best of which a climb starts
 NODES = 9  # in log σ, for a prior mass that depends on it
 TAIL = 1e-6  # of the posterior of σ, which may lie beyond them
 
@@ -101,7 +102,11 @@ class Integrals:
             weight += given.log_weight - (log_mass(np.log(sigma)) if log_mass else 0)
             return weight + _inside(piece, given, sigma, rest[1:])
 
-        start = np.append(centre, np.zeros(len(piece.basis)))
+        # Data that contradict the piece raise σ, perhaps by many orders of magnitude.
+        starts = np.tile(np.append(centre, np.zeros(len(piece.basis))), (len(RISES), 1))
+        starts[:, posterior.dim] = -math.sqrt(2 * degrees) * RISES
+        with np.errstate(all="ignore"):
+            start = starts[np.nan_to_num(log_density(starts), nan=-np.inf).argmax()]
         found = integrate_smooth(log_density, len(start), self._effort, posterior.scouts, start)
         return found, np.log(_sigma(found.points[:, posterior.dim], degrees, usual)[1])
 

@@ -24,6 +24,7 @@ from oneprior.priors.wishart import InverseWishart, block
 from oneprior.rules import HYPER_MARKOV, JEFFREYS, KL, Condition, Project, Rule
 from oneprior.submodels import Graph, Independent
 
+MOST_TILTED = 100  # variables; the work grows as their cube
 CONDITIONS = ("concentration", "covariance", "slope", "correlation")
 CONCENTRATION, COVARIANCE, SLOPE, CORRELATION = map(Condition, CONDITIONS)
 VARIANCES, CONCENTRATIONS = Project("variances"), Project("concentrations")
@@ -109,6 +110,11 @@ class Wisharts(Kernel):
 
     def tilted(self) -> Integrand:
         order, size = self.structure.order, len(self.scale)
+        if size > MOST_TILTED:
+            raise OnePriorError(
+                "On this graph Jeffreys conditioning needs an integral, which takes up to "
+                f'{MOST_TILTED} variables, not {size}. Use rule="hyper-markov".'
+            )
         tilts = [(len(b.members), [*map(order.index, b.parents)]) for b in self.tilts]
 
         def advance(vertex: Vertex, state: Values, scores: Floats) -> tuple[Values, Floats]:
