@@ -54,6 +54,7 @@ class OneParameter(Family):
     flat_scale: Scale
     design: Any = 1.0
     rising = True  # whether observations grow with the parameter
+    additive = False  # whether their mean is in proportion to it
     pooled = 0  # the number of groups that a restriction has made equal
 
     @abstractmethod

@@ -11,8 +11,9 @@ from oneprior.estimate import Estimate
 from oneprior.estimators import Integral, Target, integrate
 from oneprior.numerics import Floats
 from oneprior.numerics.box import Box
-from oneprior.numerics.gammas import log_sum_moment
-from oneprior.priors import Gamma, Normal
+from oneprior.numerics.convolution import log_mean_at_sum
+from oneprior.numerics.logspace import log_sum
+from oneprior.priors import Normal
 from oneprior.priors.drawn import Empirical
 from oneprior.priors.kernels import Kernel
 from oneprior.priors.tilted import tilt
@@ -78,11 +79,36 @@ class Pooled(Empirical):
     @cached_property
     def _total(self) -> Estimate:
         """The mean of the likelihood so far."""
-        seen, groups, log = self.seen, self.groups, None
-        if isinstance(groups, Gamma) and self.family.rising and self.effort.method == "auto":
-            assert seen
-            log = log_sum_moment(groups.shape, groups.rate / self._shares, seen.u, seen.v)
-        return self._found.estimate if log is None else Estimate(log, 1e-9, "quadrature")
+        assert self.seen
+        if self.family.additive and self.effort.method == "auto":
+            with np.errstate(all="ignore"):
+                values, logs = self._rules()
+                log, error = log_mean_at_sum(self.seen.logpdf, self._shares[:, None] * values, logs)
+                error += abs(log_sum(logs)).sum()  # what the rules miss of the priors
+            if error < (self.effort.tolerance or 1e-3):
+                return Estimate(log, error, "quadrature")
+        return self._found.estimate
+
+    def _rules(self) -> tuple[Floats, Floats]:
+        """Nodes and log weights for each group's prior, whose far tails are taken as power laws."""
+
+        def at(places: Floats) -> tuple[Floats, Floats]:
+            values, volumes = (a.reshape(places.shape) for a in self._place(places.ravel()))
+            return values, self.groups.logpdf(values.T).T + volumes
+
+        t, step = np.linspace(-4.5, 4.5, 901, retstep=True)
+        middle, spread = (part[:, None] for part in self._bulks)
+        places = middle + 3 * spread * np.sinh(t)
+        inner = places.clip(10 - self._box.reach, self._box.reach - 10)
+        (values, logs), before = at(inner), at(inner - np.sign(inner))[1]
+        logs += np.where(places == inner, 0, np.fmin(logs - before, 0) * abs(places - inner))
+        return values, np.fmax(logs + np.log(3 * step * spread * np.cosh(t)), -np.inf)
+
+    @property
+    def _bulks(self) -> tuple[Floats, Floats]:
+        """Each group's centre and spread, on the free scale."""
+        low, high = self._free(np.array(self.groups.interval(0.6)))
+        return (low + high) / 2, np.minimum((high - low) / 2, 3)
 
     @cached_property
     def _found(self) -> Integral:
@@ -100,8 +126,7 @@ class Pooled(Empirical):
             priors = (self.groups.logpdf(values) + volumes).sum(axis=1)
             return priors + log_slopes + kernel.logpdf(self._place(points[:, 0])[0])
 
-        low, high = self._free(np.array(self.groups.interval(0.6)))
-        middle, spread = (low + high) / 2, np.minimum((high - low) / 2, 3)
+        middle, spread = self._bulks
         pooled = self._free(np.array(kernel.bulks[0])).mean()
 
         def scatter(noise: Floats) -> Floats:

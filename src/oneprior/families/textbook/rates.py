@@ -21,7 +21,7 @@ class Poisson(OneParameter):
     Gamma(6.802, 94.4)
     """
 
-    names, known = NAMES, "exposure"
+    names, known, additive = NAMES, "exposure", True
     measure, flat_scale = GammaKernel(-0.5, 0.0), Scale("sqrt(theta)", np.sqrt)
 
     def __init__(self, exposure: ArrayLike = 1) -> None:

@@ -22,7 +22,7 @@ class Binomial(OneParameter):
     21.0...
     """
 
-    names = ("theta", "p")
+    names, additive = ("theta", "p"), True
     known: ClassVar[str | None] = "trials"
     measure = BetaKernel(-0.5, -0.5)
     flat_scale = Scale("arcsin(sqrt(theta))", lambda theta: np.arcsin(np.sqrt(theta)))
