@@ -24,7 +24,7 @@ from oneprior.smooth.program import Program, Values
 from oneprior.smooth.sites import REAL
 
 DRAWS = 2**15
-DIFFERENCED = 6  # up to so many coordinates, a derived prior's gradient is not worth compiling
+FEW = {True: 3, False: 6}  # coordinates whose gradient is not worth compiling, by `light`
 Likelihood = Callable[..., Any]  # of the values and the data
 
 
@@ -151,7 +151,7 @@ class Measure(Drawn):
         value, gradient = self._functions(likelihood)
         with jax.enable_x64(True):
             data = jax.device_put(data)
-        exact = self.light or (self.differentiable and self.dim > DIFFERENCED)
+        exact = self.differentiable and self.dim > FEW[self.light]
 
         hubs = [
             k
