@@ -14,7 +14,8 @@ from oneprior.families.effects.base import OneEffect
 from oneprior.families.effects.correlation import Correlation
 from oneprior.families.effects.statistics import statistic
 from oneprior.numerics import Floats
-from oneprior.priors.curve import FISHER, StretchedBeta
+from oneprior.numerics.links import FISHER
+from oneprior.priors.curve import StretchedBeta
 
 PERFECT = 1 - 1e-14  # nearer to 1, a correlation is rounding error away from it
 

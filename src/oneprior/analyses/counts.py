@@ -13,8 +13,9 @@ from oneprior.errors import OnePriorError, number
 from oneprior.families.effects.base import OneEffect
 from oneprior.families.effects.counts import Proportion, TwoProportions, TwoRates
 from oneprior.families.effects.statistics import statistic
+from oneprior.numerics.links import IDENTITY, LOGIT
 from oneprior.priors.bounded import Beta
-from oneprior.priors.curve import IDENTITY, LOGIT, Curve, LogitLogistic
+from oneprior.priors.curve import Curve, LogitLogistic
 from oneprior.priors.located import Normal
 from oneprior.priors.positive import Gamma
 from oneprior.priors.truncated import Truncated

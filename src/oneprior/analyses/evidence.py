@@ -10,6 +10,7 @@ from oneprior.errors import OnePriorError, listing, unknown
 from oneprior.estimate import Estimate
 from oneprior.estimators import Target, integrate
 from oneprior.numerics import Floats
+from oneprior.numerics.arrays import finite
 from oneprior.numerics.box import Box
 
 FEWEST_DRAWS = 100
@@ -56,7 +57,7 @@ def evidence(
     if not callable(log_density):
         raise OnePriorError(f"log_density must be a function, not {log_density!r}.")
     names, sample = (None, None) if draws is None else _table(draws)
-    first = sample if start is None else _numbers("start", start).reshape(1, -1)
+    first = sample if start is None else finite("start", start).reshape(1, -1)
     box = _box(bounds, names, None if first is None else first.shape[1])
     labels = names or [f"parameter {place}" for place in range(box.dim)]
     for what, points in (("start", first), ("draws", sample)):
@@ -136,12 +137,15 @@ def _table(draws: Any) -> tuple[list[str] | None, Floats]:
     elif hasattr(draws, "columns"):
         draws = {name: np.asarray(draws[name]) for name in draws.columns}
     if isinstance(draws, Mapping):
-        arrays = {str(name): _numbers(f"The draws of {name!r}", v) for name, v in draws.items()}
+        arrays = {
+            str(name): np.atleast_1d(finite(f"The draws of {name!r}", v))
+            for name, v in draws.items()
+        }
         if len({len(array) for array in arrays.values()}) != 1:
             raise OnePriorError(f"{listing(arrays)} must have the same number of draws.")
         names = [name for name, array in arrays.items() for _ in range(array[0].size)]
         draws = np.hstack([array.reshape(len(array), -1) for array in arrays.values()])
-    table = _numbers("The draws", draws)
+    table = finite("The draws", draws)
     table = table.reshape(-1, table.shape[-1] if table.ndim > 1 else 1)
     if len(table) < max(FEWEST_DRAWS, 4 * table.shape[1]):
         raise OnePriorError(
@@ -172,13 +176,3 @@ def _box(bounds: Any, names: Sequence[str] | None, dim: int | None) -> Box:
     if dim not in (None, len(pairs)):
         raise OnePriorError(f"There are {len(pairs)} pairs of bounds for {dim} parameters.")
     return Box(np.fmax(low, -np.inf), np.fmin(high, np.inf))
-
-
-def _numbers(what: str, values: Any) -> Floats:
-    try:
-        array = np.atleast_1d(np.asarray(values, dtype=float))
-    except (TypeError, ValueError) as error:
-        raise OnePriorError(f"{what} must be numbers: {error}.") from None
-    if not np.isfinite(array).all():
-        raise OnePriorError(f"{what} must be finite, with no missing values.")
-    return array

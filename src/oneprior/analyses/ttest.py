@@ -14,7 +14,7 @@ from oneprior.errors import OnePriorError, number
 from oneprior.families.effects.base import OneEffect
 from oneprior.families.effects.means import Studies, TStatistic, Welch
 from oneprior.families.effects.statistics import statistic
-from oneprior.priors.curve import IDENTITY
+from oneprior.numerics.links import IDENTITY
 from oneprior.priors.located import Cauchy
 
 SCALE = 0.5**0.5

@@ -1,8 +1,9 @@
 """What a Model asks of its family."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 from oneprior.effort import Effort
 from oneprior.errors import OnePriorError
@@ -22,6 +23,12 @@ class Family(ABC):
     @abstractmethod
     def bind(self, prior: Any) -> Prior:
         """The prior with its defaults filled in, or an error if it does not suit this family."""
+
+    def changed(self, **attributes: Any) -> Self:
+        """A copy with some attributes replaced."""
+        family = copy.copy(self)
+        vars(family).update(attributes)
+        return family
 
     def spellings(self) -> Iterable[str]:
         """Names that a hypothesis may use without backticks, even if they are not plain words."""

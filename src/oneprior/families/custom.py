@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import repeat
 from numbers import Real
 from typing import Any
 
@@ -17,6 +18,7 @@ from oneprior.errors import OnePriorError, unknown
 from oneprior.estimate import Estimate
 from oneprior.estimators import Target
 from oneprior.families.base import Family
+from oneprior.numerics.arrays import finite
 from oneprior.priors import Point, Prior, Product
 from oneprior.priors.foreign import as_prior
 from oneprior.rules import Rule
@@ -200,7 +202,7 @@ class Custom(Family):
             trace(look, prior.program.shapes)
             self._ranges[key] = found
         for (name, shape, support, value), y in zip(
-            self._ranges[key], arrays or [None] * 99, strict=False
+            self._ranges[key], arrays or repeat(None), strict=False
         ):
             _check(name, shape, support, value if y is None else y)
         return arrays
@@ -220,10 +222,7 @@ def as_array(name: str, value: Any) -> Any:
             array = array.astype(int if array.dtype.kind == "b" else float)
         except (TypeError, ValueError):
             return value
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        place = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
-        raise OnePriorError(f"{name} has a missing or infinite value (NaN or inf) at {place}.")
-    return array
+    return finite(name, array) if array.dtype.kind == "f" else array
 
 
 def _check(name: str, shape: tuple[int, ...], support: Any, y: Any) -> None:

@@ -1,57 +1,27 @@
 """Laws of one effect that are known by their density on an unbounded scale."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from oneprior.errors import number
 from oneprior.numerics import Floats
+from oneprior.numerics.links import (
+    FISHER,
+    IDENTITY,
+    LINE,
+    LOGIT,
+    Link,
+    Region,
+    log_cosh,
+    log_logistic,
+)
 from oneprior.numerics.panels import LogDensity, Peak, Tabulated, log_integral
 from oneprior.priors.law import Law, plain
-
-Interval = tuple[float, float]
-Region = Sequence[Interval]
-LINE: Interval = (-math.inf, math.inf)
-
-
-class Link(NamedTuple):
-    """A map from an effect's range to the line, where tails keep their precision."""
-
-    bounds: Interval
-    forward: Callable[[Any], Any]
-    inverse: Callable[[Any], Any]
-    log_slope: Callable[[Any], Any]  # of the inverse, at a place on the line
-
-    def place(self, value: float) -> float:
-        low, high = self.bounds
-        return self.forward(value) if low < value < high else LINE[value >= high]
-
-    def places(self, values: Any) -> Floats:
-        with np.errstate(divide="ignore"):
-            return self.forward(np.clip(np.asarray(values, dtype=float), *self.bounds))
-
-    def region(self, intervals: Region) -> Region:
-        return [(self.place(low), self.place(high)) for low, high in intervals]
-
-
-def log_cosh(x: Any) -> Any:
-    size = abs(x)
-    return size + np.log1p(np.expm1(-2 * size) / 2)
-
-
-def log_logistic(x: Any) -> Any:
-    """The log density of the standard logistic law."""
-    fall = -abs(x)
-    return fall - 2 * np.log1p(np.exp(fall))
-
-
-IDENTITY = Link(LINE, np.positive, np.positive, np.zeros_like)
-FISHER = Link((-1.0, 1.0), np.arctanh, np.tanh, lambda z: -2 * log_cosh(z))
-LOGIT = Link((0.0, 1.0), special.logit, special.expit, log_logistic)
 
 
 class Curve(Law):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from oneprior.numerics import Floats
+from oneprior.numerics.links import IDENTITY, LINE, Region
 from oneprior.numerics.log_odds import (
     level_peak,
     log_gain,
@@ -12,7 +13,7 @@ from oneprior.numerics.log_odds import (
 )
 from oneprior.numerics.trapezoid import log_line_integral
 from oneprior.priors.bounded import Beta
-from oneprior.priors.curve import IDENTITY, LINE, Curve, Region
+from oneprior.priors.curve import Curve
 from oneprior.priors.positive import Gamma
 
 

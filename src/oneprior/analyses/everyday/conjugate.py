@@ -16,8 +16,8 @@ from oneprior.families.base import Family
 from oneprior.families.textbook.rates import Poisson
 from oneprior.families.textbook.trials import Binomial
 from oneprior.model import Model
+from oneprior.numerics.links import LINE, Region
 from oneprior.priors.bounded import Beta
-from oneprior.priors.curve import LINE, Region
 from oneprior.priors.law import Law
 from oneprior.priors.positive import Gamma
 from oneprior.priors.ratios import log_ratio_law

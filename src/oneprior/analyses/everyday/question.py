@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from oneprior.errors import OnePriorError, unknown
-from oneprior.priors.curve import LINE, Interval, Link, Region
+from oneprior.numerics.links import LINE, Interval, Link, Region
 from oneprior.priors.numerical import overlap
 from oneprior.priors.truncated import region
 

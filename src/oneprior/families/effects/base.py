@@ -13,11 +13,12 @@ from oneprior.estimate import Estimate
 from oneprior.families.base import Family
 from oneprior.numerics import Floats
 from oneprior.numerics.batches import RULE_ERROR
+from oneprior.numerics.links import IDENTITY, LINE, Interval, Link, Region
 from oneprior.numerics.panels import LogDensity, Peak, log_integral
 from oneprior.numerics.trapezoid import log_line_integral
 from oneprior.priors.base import Prior
 from oneprior.priors.bounded import Point
-from oneprior.priors.curve import IDENTITY, LINE, Curve, Interval, Link, Region
+from oneprior.priors.curve import Curve
 from oneprior.priors.located import Cauchy, Normal, StudentT
 from oneprior.priors.numerical import overlap
 from oneprior.priors.truncated import Truncated, region

@@ -11,9 +11,10 @@ from oneprior.families.effects.base import Likelihood, OneEffect
 from oneprior.families.effects.statistics import count, matched, statistic
 from oneprior.numerics import Floats
 from oneprior.numerics.batches import RULE_ERROR, log_range, log_rule_sum
+from oneprior.numerics.links import FISHER, log_cosh
 from oneprior.numerics.quadrature import gamma_step, line_rule
 from oneprior.priors.base import text
-from oneprior.priors.curve import FISHER, StretchedBeta, log_cosh
+from oneprior.priors.curve import StretchedBeta
 
 
 class Correlation(OneEffect):

@@ -11,6 +11,7 @@ from oneprior.families.effects.base import SIDES, Likelihood, OneEffect
 from oneprior.families.effects.statistics import count, matched, require, statistic
 from oneprior.numerics import Floats
 from oneprior.numerics.batches import RULE_ERROR
+from oneprior.numerics.links import LOGIT, log_logistic
 from oneprior.numerics.log_odds import (
     level_peak,
     log_gain,
@@ -21,7 +22,7 @@ from oneprior.numerics.log_odds import (
 )
 from oneprior.numerics.trapezoid import log_line_integral, log_plane_integral
 from oneprior.priors.base import text
-from oneprior.priors.curve import LOGIT, LogitLogistic, log_logistic
+from oneprior.priors.curve import LogitLogistic
 from oneprior.priors.located import Normal
 
 FEW = "too few observations"

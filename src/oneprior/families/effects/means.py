@@ -11,11 +11,11 @@ from oneprior.families.effects.base import Likelihood, OneEffect
 from oneprior.families.effects.statistics import count, matched, require, statistic
 from oneprior.numerics import Floats
 from oneprior.numerics.batches import RULE_ERROR
+from oneprior.numerics.links import log_logistic
 from oneprior.numerics.noncentral import log_ratio, log_ratio_under_t
 from oneprior.numerics.panels import LogDensity, Peak
 from oneprior.numerics.trapezoid import log_line_integral
 from oneprior.priors.base import text
-from oneprior.priors.curve import log_logistic
 from oneprior.priors.located import Normal, StudentT
 
 FEW = "too few observations to estimate a variance"

@@ -1,12 +1,11 @@
 """What the families with one parameter, or one for each group, have in common."""
 
-import copy
 import math
 import re
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -274,11 +273,6 @@ class OneParameter(Family):
 
         family = Smoothed(self, law, rows)
         return family, family.bind({self.names[0]: prior})
-
-    def changed(self, **changes: Any) -> Self:
-        family = copy.copy(self)
-        vars(family).update(changes)
-        return family
 
 
 def improper(prior: Any) -> OnePriorError:

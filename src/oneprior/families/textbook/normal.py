@@ -168,9 +168,7 @@ class Normal(Family):
         if _conjugate(prior) and rule in (JEFFREYS, Condition()):
             groups, gain = sum(prior["mu"].batch), 0.0 if rule == JEFFREYS else 0.5
             if groups and isinstance(submodel, Equal) and submodel.parameter in (None, *MEAN):
-                family = Normal()
-                family.pooled = groups
-                return family, _tied(prior, np.ones((groups, 1)), 0.0, gain)[0]
+                return self.changed(pooled=groups), _tied(prior, np.ones((groups, 1)), 0.0, gain)[0]
             ends = submodel.interval() if isinstance(submodel, Constraint) and not groups else None
             if (
                 ends

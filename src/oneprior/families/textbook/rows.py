@@ -7,6 +7,7 @@ import numpy as np
 
 from oneprior.errors import OnePriorError
 from oneprior.numerics import Floats, Ints
+from oneprior.numerics.arrays import finite
 
 
 class Rows(NamedTuple):
@@ -44,10 +45,10 @@ def read(data: Any, design: Any, count: int) -> Rows:
             raise OnePriorError(
                 f"The data have {len(parts)} groups, but the prior has {count or 1}."
             )
-        arrays = [_numbers(part).ravel() for part in parts]
+        arrays = [finite("The data", part).ravel() for part in parts]
         groups = np.repeat(np.arange(count), [len(array) for array in arrays])
         return Rows(np.concatenate(arrays), _spread(design, (count,))[groups], groups, count)
-    values = _numbers(data)
+    values = finite("The data", data)
     if count and values.shape[-1:] != (count,):
         raise OnePriorError(
             f"The prior has {count} groups, but the data have the shape {values.shape}. Give a "
@@ -57,22 +58,6 @@ def read(data: Any, design: Any, count: int) -> Rows:
     if not count:
         return Rows(values.ravel(), design)
     return Rows(values.ravel(), design, np.arange(values.size) % count, count)
-
-
-def _numbers(data: Any) -> Floats:
-    try:
-        values = np.asarray(data)
-        values = np.asarray(values if values.dtype.kind in "biufO" else "text", dtype=float)
-    except (TypeError, ValueError):
-        raise OnePriorError(
-            f"The data must be an array of numbers, not {str(data)[:60]}."
-        ) from None
-    if not np.isfinite(values).all():
-        at = int(np.isfinite(values).argmin())
-        raise OnePriorError(
-            f"The data have a missing or infinite value, {values.flat[at]}, at position {at}."
-        )
-    return values
 
 
 def _spread(design: Any, shape: tuple[int, ...]) -> Floats:

@@ -1,6 +1,5 @@
 """A textbook family on the general route. Importing this module loads JAX."""
 
-import copy
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -69,7 +68,9 @@ class Smoothed(Custom):
         return len(rows.values) + float(np.sum(rows.values)) * bool(np.all(rows.values % 1 == 0))
 
     def restrict(self, prior: Any, submodel: Submodel, rule: Rule | None) -> tuple[Family, Prior]:
-        family = self._fresh(_stated=self._stated or prior, _steps=[*self._steps, (submodel, rule)])
+        family = self.changed(
+            _stated=self._stated or prior, _steps=[*self._steps, (submodel, rule)]
+        )
         return family, super().restrict(prior, submodel, rule)[1]
 
     def evidence(self, prior: Any, data: Any, effort: Effort) -> Estimate:
@@ -77,24 +78,19 @@ class Smoothed(Custom):
 
     def update(self, prior: Any, data: Any, effort: Effort) -> tuple[Family, Prior]:
         posterior = super().update(self._for(prior, data), data, effort)[1]
-        return self._fresh(_stated=None, _steps=[]), posterior
+        return self.changed(_stated=None, _steps=[]), posterior
 
     def redesigned(self, design: Mapping[str, Any]) -> Custom:
         for name in set(design) - {getattr(self._family, "known", None)}:
             raise unknown("setting", name, filter(None, [getattr(self._family, "known", None)]))
-        return self._fresh(_known=self._family.checked(*design.values())) if design else self
+        return self.changed(_known=self._family.checked(*design.values())) if design else self
 
     def _for(self, prior: Any, data: Any) -> Any:
         """The prior, derived for groups of the sizes that the data have."""
         sizes = np.atleast_1d(self._read(data).sum(1.0))
         if not np.ptp(sizes) or not any(rule for _, rule in self._steps):
             return prior
-        family, prior = self._fresh(_sizes=sizes / sizes.mean()), self._stated
+        family, prior = self.changed(_sizes=sizes / sizes.mean()), self._stated
         for step in self._steps:
             prior = Custom.restrict(family, prior, *step)[1]
         return prior
-
-    def _fresh(self, **changes: Any) -> "Smoothed":
-        family = copy.copy(self)
-        vars(family).update(changes)
-        return family
