@@ -3,6 +3,7 @@
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from timing import best, has_r, header, r, report
@@ -74,6 +75,8 @@ def bayes_factor(formula, frame, random):
 
 def subjects():
     header()
+    warm = crossed(np.random.default_rng(1), {"s": 100, "a": 3, "b": 2}, 10, 0.8)
+    op.anova("y ~ a * b", warm, subject="s", rng=0)  # loads the kernel
     for design, sizes, repeats, keep in [
         ("2 x 2, balanced", {"a": 2, "b": 2}, 25, 1),
         ("2 x 2, unbalanced", {"a": 2, "b": 2}, 31, 0.8),
@@ -92,6 +95,25 @@ def subjects():
             measured = f"{times[count]:.2f} s, error {100 * fit.table.error.max():.2f}%"
             most = 10 if count == 200 else 5 * times[200]
             report(job, measured, f"{most:.2g} s", fit.reliable and times[count] < most)
+
+
+def levels():
+    """Many levels and many factors, with 12 rows in a cell on average."""
+    print(
+        "\n| Levels | Models | Fit | Effects | Pairs of a | An order |\n|---|---|---|---|---|---|"
+    )
+    for sizes in [(3, 2), (30, 2), (30, 10), (300,), (3, 2, 2, 2)]:
+        rng = np.random.default_rng(0)
+        frame = crossed(rng, dict(zip("abcd", sizes, strict=False)), 15, 0.8)
+        frame["y"] += 0.4 * shifts(rng, frame, ["a"])
+        formula, marks = f"y ~ {' * '.join('abcd'[: len(sizes)])}", [time.perf_counter()]
+        fit = op.anova(formula, frame, rng=0)
+        order = partial(op.hypotheses, fit, "a0 < a1", rng=0)
+        for job in (fit.effects, partial(fit.pairwise, "a"), order):
+            marks.append(time.perf_counter())
+            job()
+        times = " | ".join(f"{gap:.2g} s" for gap in np.diff([*marks, time.perf_counter()]))
+        print(f"| {' x '.join(map(str, sizes))} | {len(fit.table)} | {times} |", flush=True)
 
 
 def one_way(counts, spread=1, higher=1, **options):
@@ -160,6 +182,6 @@ def misleading():
 
 
 if __name__ == "__main__":
-    for section in (speed, subjects, misleading):
+    for section in (speed, subjects, levels, misleading):
         if section.__name__ in (sys.argv[1:] or [section.__name__]):
             section()

@@ -24,6 +24,7 @@ from oneprior.rules import JEFFREYS
 from oneprior.search.base import chosen
 from oneprior.search.listed import Listed
 from oneprior.search.model_priors import ModelPrior
+from oneprior.search.progress import progress
 from oneprior.search.space import Space
 from oneprior.submodels import Keep
 from oneprior.summary import Summary
@@ -48,9 +49,12 @@ class Anova(TermComparison):
         self.full, self.n, self.left_out = full, layout.n, layout.left_out
         self._layout, self._model_prior, self._tolerance = layout, model_prior, effort.tolerance
         self._seed = int(effort.rng.integers(2**63))
-        inside = space.subsets()
-        models = (self._restricted(chosen(space.terms, flags)) for flags in inside)
-        self._fitted = [Fitted.of(model, effort).thinned(KEPT // len(inside)) for model in models]
+        inside, self._fitted = space.subsets(), []
+        with progress("Weighing models") as advance:
+            for flags in inside:
+                fitted = Fitted.of(self._restricted(chosen(space.terms, flags)), effort)
+                self._fitted.append(fitted.thinned(KEPT // len(inside)))
+                advance(1 / len(inside))
         evidence = [fitted.integral.estimate for fitted in self._fitted]
         search = Listed(space.terms, inside, evidence, space.log_priors(inside, model_prior))
         super().__init__(search, layout.formula)
