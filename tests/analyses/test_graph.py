@@ -196,6 +196,11 @@ def test_a_graph_is_a_model_with_the_same_evidence(data, count):
     assert again.to_dict() == pytest.approx(shares.to_dict())
 
 
+def test_an_empty_column_is_named():
+    with pytest.raises(op.OnePriorError, match="'notes' is empty"):
+        op.graph(FOUR.assign(notes=np.nan))
+
+
 def test_long_graphs_are_printed_by_how_they_differ():
     fit = op.graph(dataset("attitude.csv").iloc[:, :6])
     for result in (fit, fit.rescore("hyper-markov")):

@@ -29,6 +29,8 @@ def variables_of(
     if len(names) < 2:
         raise OnePriorError(f"A graph needs at least two variables, not {len(names)}.")
     frame = frame[names]
+    for name in frame.columns[frame.isna().all()] if len(frame) else ():
+        raise OnePriorError(f"The column {name!r} is empty. {leave_out(name)}.")
     if kind == "auto":
         stated = count is not None or isinstance(prior, Dirichlet)
         kind = "numeric" if isinstance(prior, InverseWishart) else _kind(frame, stated)

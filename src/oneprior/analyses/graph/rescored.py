@@ -16,10 +16,9 @@ class Rescored(Named):
 
     def summary(self) -> Summary:
         rule, best = self.model(self._null()).rule, self._graphs[self._alternative()]
-        caption = f"The best graphs among themselves, under {rule}"
+        caption = f"The best graphs under {rule}, with Bayes factors against what had ranked last"
         graphs = [self._graphs[entry.model] for entry in self._ranking()]
         table = wording.shortened(self._ranking_table(caption), graphs, best)
         worst = max(evidence.error for evidence in self._evidence.values())
         facts = [("Error", f"each evidence has a standard error of at most {100 * worst:.2g}%")]
-        facts += [("Against", "Bayes factors are against the graph that had ranked last")]
         return Summary(f"Comparison of {len(graphs)} graphs", facts, [table])
