@@ -28,6 +28,7 @@ FUNCTIONS = [
     "cauchies",
     "funnel",
     "flat_funnel",
+    "banana",
     "boundary",
     "switching",
     "badly_scaled",

@@ -101,10 +101,39 @@ def counts_problem(size=12, each=15):
     return (counts, groups, y), truth - special.gammaln(y + 1).sum()
 
 
+def slopes(groups, x, y):
+    """Correlated random intercepts and slopes, not centred."""
+    sds, root = (
+        sample("sds", dist.HalfNormal(1).expand([2])),
+        sample("root", dist.LKJCholesky(2, 2.0)),
+    )
+    own = sample("z", dist.Normal().expand([groups.max() + 1, 2])) @ root.T * sds
+    sample("y", dist.Normal(own[groups, 0] + own[groups, 1] * x, 1), obs=y)
+
+
+def slopes_problem(size=10):
+    """With one design in every group, each group's two coefficients are sufficient."""
+    rng, x = np.random.default_rng(5), np.tile([-1.0, 1.0], 4)
+    table = rng.normal(size=(size, 1)) * 0.6 + rng.normal(size=(size, 1)) * 0.3 * x
+    table += rng.normal(size=table.shape)
+    fits = np.array([table.mean(1), table @ x / 8])
+    nodes, weights = np.polynomial.legendre.leggauss(70)
+    a, b, r = np.meshgrid(1.5 * nodes + 1.5, 1.5 * nodes + 1.5, nodes, indexing="ij")
+    first, second, shared, products = a**2 + 1 / 8, b**2 + 1 / 8, r * a * b, fits @ fits.T
+    det = first * second - shared**2
+    squares = (second * products[0, 0] + first * products[1, 1] - 2 * shared * products[0, 1]) / det
+    logs = -(size * np.log(64 * det) + squares) / 2 + np.log(0.75 * (1 - r**2) * 1.5**2)
+    logs += stats.halfnorm.logpdf(a) + stats.halfnorm.logpdf(b)
+    rest = stats.norm.logpdf(table - fits[0][:, None] - fits[1][:, None] * x).sum()
+    truth = special.logsumexp(logs, b=np.einsum("i,j,k", weights, weights, weights)) + rest
+    return (slopes, np.arange(size).repeat(8), np.tile(x, size), table.ravel()), truth
+
+
 HIERARCHIES = {
     "crossed": lambda: crossed_problem(centred=False),
     "crossed_centred": lambda: crossed_problem(centred=True),
     "counts_centred": counts_problem,
+    "slopes": slopes_problem,
 }
 
 

@@ -152,7 +152,9 @@ class Attempt(Fitting):
         best = min(found, key=lambda each: (not each.estimate.reliable, each.estimate.error))
         others = [each.estimate for each in found] + [self.sampler.upto(self.pilot).estimate("")]
         ceiling = best.estimate.log + 2 * best.estimate.error
-        if not (higher := [other.log for other in others if other.log - 2 * other.error > ceiling]):
+        # One that rests on a single weight is that many times too high once in so many runs.
+        floors = [(o.log - (2 * o.error if o.error < 0.7 else np.log(1e4)), o.log) for o in others]
+        if not (higher := [log for floor, log in floors if floor > ceiling]):
             return best
         gap = max(higher) - best.estimate.log
         reliable = best.estimate.reliable and gap < ROUGH / 3

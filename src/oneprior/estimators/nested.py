@@ -20,6 +20,7 @@ from oneprior.numerics import Floats, Ints
 from oneprior.numerics.weights import effective
 
 FEWEST = 16  # values of the hubs in each replicate
+CLOSE = 0.2  # the least efficiency: a lower one may mean a hub or a branch that is not known
 NECK = 16.0  # how far a hub is followed
 SMOOTH = 1e-6  # how near each summit must be, for the margin to have slopes
 METHOD = "nested Laplace approximation with importance sampling"
@@ -34,7 +35,7 @@ class Nested:
     def integrate(
         self, tolerance: float, budget: int, starts: Floats, rng: np.random.Generator
     ) -> tuple[Estimate, Weighted] | None:
-        """None if the rest have no summit, or another that is reached from the `starts`."""
+        """None if the approximation is poor, or the `starts` lead to other summits."""
         margin = Target(len(self._hubs), lambda hubs: self._given(hubs).log_mass, lambda z: z)
         hill = survey(margin, self._point[self._hubs], None)[0]
         if not np.isfinite(hill.height):
@@ -52,13 +53,15 @@ class Nested:
             if not turn or not 1.1 * before < (before := effective(weights) / len(weights)) < 0.8:
                 break
             copula.refit(scores, weights)
+        if found.efficiency < CLOSE / 2:
+            return None
         while True:
             estimate, size = found.estimate(METHOD), found.logs.shape[1] // self._draws
             estimate = replace(estimate, error=np.hypot(estimate.error, found.excess / 3))
             spent = REPLICATES * size * self._target.curvature_cost > budget
             if estimate.error < tolerance or spent:
-                sound = found.efficiency > 0.05 and found.settled(tolerance)
-                if sound or spent:
+                sound = found.efficiency > CLOSE and found.settled(tolerance)
+                if sound or spent or found.efficiency < CLOSE:
                     return replace(estimate, reliable=sound), found
             more = self._weigh(copula, sobol(margin.dim, 2 * size)[size:] ^ shifts, rng)[0]
             kept = (

@@ -24,7 +24,7 @@ class Target:
     `guide` gives the values and gradients of a function with much the same modes.
     `reach` is how far each coordinate can go before floating point fails the function.
     `cost` is roughly the nanoseconds that one evaluation takes.
-    `hubs` are coordinates that are known to be scales, and so may set those of others.
+    `hubs` are coordinates that are known to be scales or the like, which may set those of others.
     A `unimodal` target is not searched for further modes.
     A `strict` target must be defined at its starting points, as a model is wherever its prior goes,
     unless the point is `excused` because something has overflowed.

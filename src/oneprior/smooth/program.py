@@ -11,7 +11,7 @@ from jax import numpy as jnp
 
 from oneprior.errors import OnePriorError, unknown
 from oneprior.smooth.compiled import Batched, mentions, trace
-from oneprior.smooth.sites import Site, as_site
+from oneprior.smooth.sites import REAL, Site, as_site
 
 Values = dict[str, Any]
 Choose = Callable[[str, Any], Any]  # from a parameter's name and law to its value
@@ -79,7 +79,7 @@ class Program:
 
     @cached_property
     def hubs(self) -> list[str]:
-        """The parameters that set the spreads of others, and any other positive numbers."""
+        """The parameters that set the spreads of others, and any few that have a range."""
         noise = np.array([np.zeros(self.dim), *(self.owners == name for name in self.sites)])
         with np.errstate(all="ignore"):
             logs = np.log(self.spread_out(noise)[1])
@@ -87,7 +87,7 @@ class Program:
         return [
             name
             for (name, site), effect in zip(self.sites.items(), effects, strict=True)
-            if effect > 0.05 or (len(site.bounds) == 1 and not site.shape)
+            if effect > 0.05 or (site.reach < REAL and math.prod(site.shape) <= 3)
         ]
 
     def locate(self, values: Values, z: Any) -> Any:
