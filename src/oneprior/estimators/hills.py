@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oneprior.estimators.profiles import Profiles
+from oneprior.estimators.copula import Profiles
 from oneprior.estimators.summits import summits
 from oneprior.estimators.target import Target
 from oneprior.numerics import Floats

@@ -10,9 +10,9 @@ import numpy as np
 from scipy import special
 
 from oneprior.estimate import Estimate
+from oneprior.estimators.copula import Copula, Profiles
 from oneprior.estimators.hills import survey
 from oneprior.estimators.importance import REPLICATES, Weighted, sobol
-from oneprior.estimators.profiles import Copula, Profiles
 from oneprior.estimators.proposal import log_student
 from oneprior.estimators.summits import Summit, log_volumes, summits
 from oneprior.estimators.target import Target

@@ -10,7 +10,7 @@ from scipy.special import expit
 from oneprior.analyses.anova.posterior import Fitted
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate
-from oneprior.estimators.copula import default_tolerance, posterior_means
+from oneprior.estimators.lattice import default_tolerance, posterior_means
 from oneprior.families.constrained.mixture import Normals
 from oneprior.families.factorial.terms import Term
 from oneprior.model import Model

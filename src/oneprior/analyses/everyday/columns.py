@@ -8,7 +8,7 @@ import pandas as pd
 
 from oneprior.data.cells import clean, place
 from oneprior.data.variables import numbers, variable
-from oneprior.errors import OnePriorError, unknown
+from oneprior.errors import OnePriorError, listing, unknown
 from oneprior.numerics import Floats
 
 TALLIES = ("count", "counts", "freq", "frequency", "n")  # what a count column is often called
@@ -63,7 +63,8 @@ def tally(frame: pd.DataFrame, names: list[Any], count: Any) -> tuple[Floats, li
     used = ~np.isnan(weights) & np.all([levels.codes >= 0 for levels in factors], axis=0)
     shape = [len(levels.categories) for levels in factors]
     if not used.any():
-        raise OnePriorError("Too few observations: no row has a value in all of these columns.")
+        needed = listing(names if count is None else [*names, count])
+        raise OnePriorError(f"Too few observations: no row has a value in all of {needed}.")
     if np.prod(shape) > 10**7:
         raise OnePriorError(f"A table of {' by '.join(map(str, shape))} has over 10^7 cells.")
     table = np.zeros(shape)

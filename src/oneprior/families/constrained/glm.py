@@ -7,7 +7,7 @@ import numpy as np
 
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate, sum_of
-from oneprior.estimators.copula import integrate_smooth
+from oneprior.estimators.lattice import integrate_hills
 from oneprior.families.base import Family
 from oneprior.families.constrained.family import Constrained, Given
 from oneprior.families.constrained.linear import LinearCoefficients
@@ -101,7 +101,7 @@ class ConditionedNormal:
         def log_density(points: Floats) -> Floats:
             return self._place(piece, points.T)[0]
 
-        return integrate_smooth(log_density, max(len(piece.basis) - 1, 0), effort).estimate
+        return integrate_hills(log_density, max(len(piece.basis) - 1, 0), effort).estimate
 
     def integral(
         self, function: Callable[[Floats], Floats], piece: Polytope, effort: Effort
@@ -115,7 +115,7 @@ class ConditionedNormal:
             logs += self._log_volume - log_normal(inner)
             return logs + function(self._centre + noise.T @ axes)
 
-        return integrate_smooth(log_density, len(axes), effort).estimate
+        return integrate_hills(log_density, len(axes), effort).estimate
 
     def _aligned(self, piece: Polytope) -> Floats:
         """Axes of which the first k move the piece's first k coordinates, and no others do."""

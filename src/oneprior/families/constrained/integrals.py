@@ -14,8 +14,8 @@ import numpy as np
 from oneprior.effort import Effort
 from oneprior.estimate import Estimate, sum_of
 from oneprior.estimators import Integral
-from oneprior.estimators.copula import integrate_smooth
 from oneprior.estimators.hills import mode
+from oneprior.estimators.lattice import integrate_hills
 from oneprior.families.constrained.mixture import NormalMixture, Posterior
 from oneprior.families.constrained.polytope import Polytope
 from oneprior.families.constrained.region import Region
@@ -55,7 +55,7 @@ class Integrals:
             def log_density(log_g: Floats) -> Floats:
                 return self._given_equations(log_g, piece).log_weight
 
-            found = integrate_smooth(log_density, posterior.dim, self._effort, posterior.scouts)
+            found = integrate_hills(log_density, posterior.dim, self._effort, posterior.scouts)
             return found.estimate, Estimate(0.0)
         if self._cone or self._prior.degrees:
             mass = self._mass(1.0)
@@ -107,7 +107,7 @@ class Integrals:
         starts[:, posterior.dim] = -math.sqrt(2 * degrees) * RISES
         with np.errstate(all="ignore"):
             start = starts[np.nan_to_num(log_density(starts), nan=-np.inf).argmax()]
-        found = integrate_smooth(log_density, len(start), self._effort, posterior.scouts, start)
+        found = integrate_hills(log_density, len(start), self._effort, posterior.scouts, start)
         return found, np.log(_sigma(found.points[:, posterior.dim], degrees, usual)[1])
 
     def _mass(self, sigma: float) -> Estimate:
@@ -127,7 +127,7 @@ class Integrals:
                 return weight + _inside(piece, given, spread, rest[extra:])
 
             size = free + extra + len(piece.basis) - 1
-            found.append(integrate_smooth(log_density, size, self._effort))
+            found.append(integrate_hills(log_density, size, self._effort))
         return sum_of([integral.estimate for integral in found])
 
     def _given_equations(self, log_g: Floats, piece: Polytope) -> Conditioned:

@@ -13,7 +13,7 @@ from oneprior.effort import Effort
 from oneprior.errors import OnePriorError, listing, unknown
 from oneprior.estimate import Estimate
 from oneprior.estimators import Integral
-from oneprior.estimators.copula import integrate_smooth
+from oneprior.estimators.lattice import integrate_hills
 from oneprior.families.base import Family
 from oneprior.families.constrained.family import Constrained
 from oneprior.families.constrained.region import Complement
@@ -108,7 +108,7 @@ class Factorial(Family):
     def integrate(self, prior: Prior, data: Any, effort: Effort) -> Integral:
         """The evidence, and weighted points from the posterior of log g."""
         posterior = self.posterior(prior, data)
-        found = integrate_smooth(posterior.log_density, posterior.dim, effort, posterior.scouts)
+        found = integrate_hills(posterior.log_density, posterior.dim, effort, posterior.scouts)
         estimate = found.estimate if self.terms else Estimate(0.0)
         return found._replace(estimate=replace(estimate, baseline=posterior.baseline))
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import special
 
 from oneprior.effort import Effort
-from oneprior.estimators.copula import integrate_smooth
+from oneprior.estimators.lattice import integrate_hills
 
 
 def log_gammas(shapes, mixing):
@@ -20,7 +20,7 @@ def log_gammas(shapes, mixing):
 @pytest.mark.parametrize("shapes", [[0.5], [4000], [0.5, 3], [1, 1, 2, 500, 0.5, 8]])
 def test_skewed_hills(shapes):
     mixing = np.eye(len(shapes)) + 0.1 * np.eye(len(shapes), k=1)
-    found = integrate_smooth(log_gammas(np.array(shapes), mixing), len(shapes), Effort(seed=0))
+    found = integrate_hills(log_gammas(np.array(shapes), mixing), len(shapes), Effort(seed=0))
     assert found.estimate.reliable
     assert abs(found.estimate.log) < 4 * found.estimate.error + 1e-11 < 2.1e-3
     expected = special.digamma(shapes) + 6
@@ -29,4 +29,4 @@ def test_skewed_hills(shapes):
 
 def test_a_tolerance_out_of_reach_is_not_reliable():
     density = log_gammas(np.ones(3), np.eye(3))
-    assert not integrate_smooth(density, 3, Effort(tolerance=1e-12, seed=0)).estimate.reliable
+    assert not integrate_hills(density, 3, Effort(tolerance=1e-12, seed=0)).estimate.reliable
