@@ -61,9 +61,9 @@ class Sampling(Sampled):
         """Prepare the chains for a weak signal, if it is one, and say how long to warm them up."""
         sampler, n = self._sampler, self.subsets.n
         seen = sampler.scout(rng)
-        leap, first = Leap(saturation, seen.visits), max(first, 2**16)
+        leap, first = Leap(saturation, seen.visits), max(first, 2**15)
         if leap.share > NEGLIGIBLE and n <= LEAPING:
-            sampler.leap, first = leap, int(min(first, 2**26 / n**2 / leap.share**0.25))
+            sampler.leap, first = leap, int(min(2**16, 2**26 / n**2 / leap.share**0.25))
         elif leap.share > NEGLIGIBLE:
             sampler.fullest //= 8  # or some would start beyond the valley, and stay there
         return min(first, max(int(MOST_STEPS / 8 / seen.cost), 2 * STRETCH))

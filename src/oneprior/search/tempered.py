@@ -52,7 +52,8 @@ class Tempered:
         self.space, self.subsets = space, subsets
         self.whole = space.edges[-1] - space.widths[0] <= WHOLE
         self.cycle = STRETCH * (1 if self.whole else BLOCKS)
-        self.warm_up = self.cycle * (8 if self.whole else LEARNING)  # steps
+        learning = min(max(math.isqrt(space.levels) // 6, 2), LEARNING)
+        self.warm_up = self.cycle * (8 if self.whole else learning)  # steps
         self._log_priors = model_prior.log_probabilities(len(space.free))
         self._widths, self._scan = np.array(space.widths), Scan(space, subsets)
         self._tables: dict[tuple[int, float], Table] = {}
@@ -64,7 +65,7 @@ class Tempered:
 
     def scout(self, rng: np.random.Generator) -> Batch:
         """A short chain from the smallest model."""
-        return self.advance(self.start(0, rng), self.warm_up // 3, rng)[1]
+        return self.advance(self.start(0, rng), max(self.warm_up // 3, 3 * self.cycle), rng)[1]
 
     def start(self, chain: int, rng: np.random.Generator, /) -> State:
         """Chains start from nothing, from as much as the rows can bear, and from between."""

@@ -101,11 +101,12 @@ class ZellnerSubsets(Subsets):
         return np.full(len(sizes), self.n - 1.0)
 
     def draw_shrinkage(self, sizes: Ints, signals: Floats, uniforms: Floats) -> Floats:
-        distinct, rows = np.unique(sizes, return_inverse=True)
-        log_g, by_size, by_signal = self._integrand(distinct, signals)
+        pairs, which = np.unique(sizes + 1j * signals, return_inverse=True)  # many are alike
+        distinct, rows = np.unique(pairs.real.astype(np.int64), return_inverse=True)
+        log_g, by_size, by_signal = self._integrand(distinct, pairs.imag)
         logs = by_size[rows] + by_signal
         below = np.exp(logs - log_sum(logs)[:, None]).cumsum(axis=1)[:, :-1]
-        return 1 / (1 + np.exp(log_g[(below < uniforms[:, None]).sum(axis=1)]))
+        return 1 / (1 + np.exp(log_g[(below[which] < uniforms[:, None]).sum(axis=1)]))
 
     def _integrals(
         self, sizes: Ints, signals: Floats, powers: int, fineness: float = 1.0

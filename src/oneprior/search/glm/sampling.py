@@ -39,7 +39,7 @@ def sample(space: Space, scorer: Scorer, columns: Linear, plan: Plan) -> "Sampli
     if sampler := linearised(space, scorer, plan):
         chains.tolerance = tolerance * 0.7  # the rest is for the reweighting
         run = run_chains(
-            sampler, chains, first=sampler.warm_up // 3, most=int(2**21 * effort), patience=1 / 4
+            sampler, chains, first=sampler.warm_up // 2, most=int(2**21 * effort), patience=1 / 4
         )
         found = Sampling(space, scorer, columns, plan, run, walking=False)
         if found.reweighted or not run.converged:
