@@ -64,8 +64,9 @@ class Tempered:
             self.fullest = space.edges[-1]
 
     def scout(self, rng: np.random.Generator) -> Batch:
-        """A short chain from the smallest model."""
-        return self.advance(self.start(0, rng), max(self.warm_up // 3, 3 * self.cycle), rng)[1]
+        """A short chain from the smallest model, once it has had time to climb."""
+        steps = max(self.warm_up // 4, 2 * self.cycle)
+        return self.advance(self.advance(self.start(0, rng), steps, rng)[0], steps, rng)[1]
 
     def start(self, chain: int, rng: np.random.Generator, /) -> State:
         """Chains start from nothing, from as much as the rows can bear, and from between."""

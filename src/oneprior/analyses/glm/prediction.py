@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oneprior.analyses.regression.marginals import THINNED, Marginals, spread
+from oneprior.analyses.regression.marginals import Marginals, spread
 from oneprior.families.glm.designs import blocks
 from oneprior.families.glm.likelihoods import Likelihood
 from oneprior.numerics import Floats
@@ -18,9 +18,9 @@ def predict(
     counts: bool,
 ) -> Floats:
     """Means, sds, intervals and the errors of the means: of the counts, or of their mean."""
-    (values, members), found = posterior.thinned, np.full((len(functions), 5), np.nan)
-    for rows in blocks(len(functions), THINNED, 2**18):
-        own, eta = likelihood.rows((rows, None)), (values @ functions[rows].T).T.copy()
+    (values, members), found = posterior.thinned(len(functions)), np.full((len(functions), 5), np.nan)
+    for rows in blocks(len(functions), len(members), 2**17):
+        own, eta = likelihood.rows((rows, None)), np.ascontiguousarray(functions[rows] @ values.T)
         means = own.mean(eta)
         mean, variance = means.mean(axis=1), means.var(axis=1)
         error = spread((means - mean[:, None]) @ members)
@@ -33,16 +33,17 @@ def predict(
             if counts:
                 ends = _count_quantiles(own, nodes, weights, tail, mean, np.sqrt(variance))
             else:
-                ends = own.mean(eta[:, [int(tail * THINNED)]])[:, 0]
+                ends = own.mean(eta[:, [int(tail * len(members))]])[:, 0]
             found[rows, 2 + column] = ends
     return found
 
 
 def _nodes(ordered: Floats) -> tuple[Floats, Floats]:
     """The means of runs of ordered draws, which are shortest in the tails, and their weights."""
-    edges = np.unique(np.rint(THINNED * np.sin(np.linspace(0, np.pi / 2, NODES)) ** 2).astype(int))
+    count = ordered.shape[1]
+    edges = np.unique(np.rint(count * np.sin(np.linspace(0, np.pi / 2, NODES)) ** 2).astype(int))
     sizes = np.diff(edges)
-    return np.add.reduceat(ordered, edges[:-1], axis=1) / sizes, sizes / THINNED
+    return np.add.reduceat(ordered, edges[:-1], axis=1) / sizes, sizes / count
 
 
 def _count_quantiles(

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from oneprior.analyses.regression.marginals import Marginals
 from oneprior.analyses.regression.result import Regression
@@ -70,7 +71,8 @@ class ProjectedRegression(DrawnRegression):
     """A linear regression under KL projection of a NormalInverseGamma prior. σ ends each draw."""
 
     def _predict(self, frame: pd.DataFrame, functions: Floats, level: float | None) -> Floats:
-        draws, values = self._posterior.thinned[0].toarray(), np.full((len(functions), 5), np.nan)
+        draws, values = self._posterior.thinned(0)[0], np.full((len(functions), 5), np.nan)
+        draws = sparse.csr_array(draws).toarray()
         for start in range(0, len(functions), 64):
             rows, sigmas = slice(start, start + 64), draws[:, -1]
             centres = functions[rows] @ draws[:, :-1].T

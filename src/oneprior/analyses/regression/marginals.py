@@ -9,7 +9,7 @@ from oneprior.numerics import Floats, Ints
 from oneprior.numerics.weights import resample
 from oneprior.search.pooled import GROUPS, Pooled
 
-THINNED = 2**14  # draws of equal weight, for predictions
+THINNED = 2**14  # draws of equal weight, for predicting up to some thousands of rows
 
 
 class Marginals:
@@ -56,11 +56,12 @@ class Marginals:
     def draws(self, size: int, rng: np.random.Generator) -> Floats:
         return self.pooled.values[resample(self.pooled.weights, size, rng)].toarray()
 
-    @cached_property
-    def thinned(self) -> tuple[Any, Floats]:
-        """Sparse draws of equal weight, and each one's share of each group."""
-        picked = resample(self.pooled.weights, THINNED, np.random.default_rng(self._seed))
-        return self.pooled.values[picked], np.eye(GROUPS)[self.pooled.groups[picked]] / THINNED
+    def thinned(self, rows: int) -> tuple[Any, Floats]:
+        """Draws of equal weight to predict so many rows, and each one's share of each group."""
+        count = min(max(2**26 // max(rows, 1), THINNED // 8), THINNED)
+        picked = resample(self.pooled.weights, count, np.random.default_rng(self._seed))
+        values, members = self.pooled.values[picked], np.eye(GROUPS)[self.pooled.groups[picked]]
+        return values.toarray() if values.shape[1] < 100 else values, members / count
 
     @cached_property
     def _present(self) -> dict[int, tuple[Floats, Floats, Ints]]:

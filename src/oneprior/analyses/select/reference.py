@@ -63,7 +63,10 @@ def fitted(problem: Problem, kind: str, prior: Prior | None, rng: np.random.Gene
     if kind not in KINDS:
         raise unknown("reference", kind, KINDS)
     prior = ZellnerSiow() if prior is None else prior
-    if kind == "average" or (kind == "auto" and 2 * len(problem.design.columns) > problem.design.n):
+    n, p = problem.design.n, len(problem.design.columns)
+    # A GLM's full posterior is too far from normal to draw from long before its rows run out.
+    many = 2 * p > n or (problem.counts and p > max(30, (2 * n) ** 0.5))
+    if kind == "average" or (kind == "auto" and many):
         draws, reliable = _average(problem, prior, rng, np.arange(problem.design.n))
         text = f"{DRAWS:,} draws averaged over all sets of columns, with the prior {prior!r}"
         return Reference(
@@ -83,6 +86,8 @@ def _average(
     frame = pd.DataFrame({f"x{j}": x[:, j - 1] for j in varying} | {"y": problem.y[rows]})
     kept = [f"x{j}" for j in np.intersect1d(terms.columns(terms.kept[None])[0], varying)]
     options = _likelihood(problem, rows)
+    if len(varying) > len(rows):  # the usual model prior would favour fits that saturate the rows
+        options["model_prior"] = len(rows) ** 0.5 / 2 / len(varying)
     fit = regression(
         "y ~ .", frame, prior=prior, keep=kept, tolerance=TOLERANCE, rng=rng, **options
     )

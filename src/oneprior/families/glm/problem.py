@@ -15,6 +15,7 @@ from oneprior.families.glm.spread import Mixed, Spread
 from oneprior.families.linear.scatter import ROUNDING
 from oneprior.numerics import Floats, Ints
 from oneprior.numerics.logspace import log_sum
+from oneprior.numerics.triangles import independent, triangle
 from oneprior.priors import GPrior, Normal, Prior
 from oneprior.priors.zellner import ZellnerMixture
 
@@ -125,16 +126,9 @@ class Problem:
         """The full model, less any columns that a g-prior finds determined by earlier ones."""
         if self.information is None:
             return np.arange(self.width)
-        kept, axes = [0], np.empty((0, len(self.y)))
-        for place, column in enumerate(self.pool.x[1:] * np.sqrt(self.information), start=1):
-            own = column - (axes @ column) @ axes
-            own -= (axes @ own) @ axes
-            if own @ own > COLLINEAR:
-                kept.append(place)
-                axes = np.vstack([axes, own / np.linalg.norm(own)])
-            if len(kept) == len(self.y):
-                break
-        return np.array(kept)
+        rows, floors = (self.pool.x[1:] * np.sqrt(self.information)).T, np.ones(self.width - 1)
+        factor = triangle(rows) if len(rows) > len(floors) else rows
+        return 1 + np.array([-1, *independent(factor, COLLINEAR**0.5 * floors, len(rows) - 1)])
 
     def screen(self, columns: Ints, tolerance: float = 0.05) -> Floats:
         """Laplace's approximation to each log evidence, and -inf where columns are collinear."""

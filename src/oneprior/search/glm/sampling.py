@@ -42,7 +42,7 @@ def sample(space: Space, scorer: Scorer, columns: Linear, plan: Plan) -> "Sampli
             sampler, chains, first=sampler.warm_up // 2, most=int(2**21 * effort), patience=1 / 4
         )
         found = Sampling(space, scorer, columns, plan, run, walking=False)
-        if found.reweighted or not run.converged:
+        if found.reliable or found.hopeless:
             return found
     chains.tolerance = tolerance * 0.9
     # A walker's run is short, so what is left of its start would show against the error.
@@ -75,11 +75,11 @@ class Sampling(Sampled):
         screened = np.where(screened > -np.inf, screened, screened.max() - 1e3)
         times = np.bincount(visited.which, visited.weights)
         self._refined = refined = refine(
-            scorer, self.terms, inside, screened, np.log(times) - rough, plan, 0.3 * tolerance
+            scorer, self.terms, inside, screened, np.log(times) - rough, plan, 0.3 * max(tolerance, run.worst)
         )
         self._reweight(inside, np.exp(np.clip(refined.log_posteriors - np.log(times), -300, 300)))
         self._log_gap = float(log_sum(refined.found.logs - rough + np.log(times)))  # on average
-        self.reweighted = refined.reliable and self._worst < 1.5 * tolerance
+        before = self._worst
         likelihood, n = scorer.problem.likelihood, len(scorer.problem.y)
         if isinstance(likelihood, Binomial) and likelihood.trials.sum() == n <= space.largest + 2:
             # Under a saturating model, every pattern of outcomes is about as likely as any other.
@@ -89,6 +89,7 @@ class Sampling(Sampled):
             errors = saturation.errors(guess - seen, share(self._masses))
             self._errors = widened(self._masses, self._errors, errors)
         self.reliable = self.reliable and refined.reliable and self._worst < 1.5 * tolerance
+        self.hopeless = not run.converged or self._worst > 2 * before  # for any other chains too
 
     def _reweight(self, inside: Flags, ratios: Floats) -> None:
         """Shift the chains' odds as the ratios of true to rough probability shift the visits'."""
