@@ -1,6 +1,6 @@
 import pytest
 
-from oneprior.search import walk
+from oneprior.search.linear import walk
 
 
 @pytest.fixture(params=["numpy", "compiled"])

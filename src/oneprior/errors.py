@@ -3,7 +3,7 @@
 import difflib
 import math
 from collections.abc import Iterable
-from numbers import Real
+from numbers import Integral, Real
 
 
 class OnePriorError(ValueError):
@@ -24,6 +24,13 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> OnePriorError:
     near = difflib.get_close_matches(str(name).casefold(), folded, n=1)
     hint = f"Did you mean {folded[near[0]]!r}?" if near else f"Choose from {listing(known)}."
     return OnePriorError(f"There is no {kind} {name!r}. {hint if known else ''}".strip())
+
+
+def whole(name: str, value: object, least: int) -> int:
+    """The value as an int, if it is a whole number that is large enough."""
+    if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least:
+        return int(value)
+    raise OnePriorError(f"{name} must be a whole number, at least {least}, not {value!r}.")
 
 
 def number(name: str, value: object, *, above: float, below: float = math.inf) -> float:

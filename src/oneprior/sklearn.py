@@ -44,10 +44,12 @@ EXACT = 1e-10  # of y's variance, left by a fit that counts as exact
 
 def _default_prior(X: Floats, y: Floats, family: str) -> Prior:
     """Zellner–Siow, unless y has no noise: that sends g to infinity, so a large g stands in."""
+    if family != "gaussian":
+        return ZellnerSiow()
     centred, target = X - X.mean(axis=0), y - y.mean()
     slopes, _, rank, _ = np.linalg.lstsq(centred, target)
     exact = rank < len(y) - 1 and np.var(target - centred @ slopes) < EXACT * np.var(y)
-    return GPrior(1 / EXACT) if exact and family == "gaussian" else ZellnerSiow()
+    return GPrior(1 / EXACT) if exact else ZellnerSiow()
 
 
 class _Estimator(BaseEstimator):

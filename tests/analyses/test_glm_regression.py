@@ -195,6 +195,14 @@ def test_separation_is_told_from_a_steep_slope_in_many_rows():
     assert np.isfinite(means).tolist() == [False, True]
 
 
+def test_a_wide_skewed_posterior_is_not_trusted_or_drawn_from():
+    data = outcomes(200, 140)
+    family = op.families.GLM(data.drop(columns="y"))
+    assert not op.Model(family, GPrior()).evidence(data.y, rng=0).reliable
+    with pytest.raises(op.OnePriorError, match="127 columns"):
+        op.select("y ~ .", data, family="binomial", reference="full", rng=0)
+
+
 def test_collinear_missing_and_forced():
     data = outcomes(40, 2).eval("x3 = x1 + x2")
     data.loc[3, "x2"] = np.nan

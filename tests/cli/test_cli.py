@@ -94,6 +94,6 @@ def test_start_up_loads_nothing_heavy_and_a_small_job_no_compiler():
 def test_the_kernel_runs_where_no_cache_can_be_written():
     code = (
         "from numba.core import caching; caching.CacheImpl._locator_classes = []\n"
-        "from oneprior.search.compiled import KERNEL; print(KERNEL._two_to(-3))"
+        "from oneprior.search.linear.compiled import KERNEL; print(KERNEL._two_to(-3))"
     )
     assert python(code) == "0.125\n"

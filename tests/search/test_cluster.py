@@ -13,7 +13,8 @@ from samples import CRIME, dataset, simulated
 
 import oneprior as op
 from oneprior.cli import main, searching
-from oneprior.search import parallel, walk
+from oneprior.search import parallel
+from oneprior.search.linear import walk
 
 distributed = pytest.importorskip("distributed")
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}

@@ -10,7 +10,8 @@ from samples import simulated
 from scipy import stats
 
 import oneprior as op
-from oneprior.search import parallel, progress, walk
+from oneprior.search import parallel, progress
+from oneprior.search.linear import walk
 from oneprior.search.space import Space
 
 

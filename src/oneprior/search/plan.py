@@ -1,12 +1,11 @@
 """The caller's wishes for a search, checked once."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Integral
 
 import numpy as np
 
 from oneprior.effort import Seed, generator
-from oneprior.errors import OnePriorError, number, unknown
+from oneprior.errors import number, unknown, whole
 from oneprior.search.model_priors import ModelPrior
 from oneprior.search.parallel import workers
 from oneprior.submodels import Keep
@@ -38,12 +37,10 @@ class Plan:
     ) -> None:
         if not isinstance(method, str) or method not in METHODS:
             raise unknown("method", method, METHODS)
-        if not isinstance(top, Integral) or top < 1:
-            raise OnePriorError(f"top must be a whole number of models, at least 1, not {top!r}.")
         if tolerance is not None:
             tolerance = number("tolerance", tolerance, above=0, below=1)
         self.model_prior, self.method = ModelPrior.named(model_prior), method
-        self.tolerance, self.top = tolerance, int(top)
+        self.tolerance, self.top = tolerance, whole("top", top, 1)
         self.threads, self.rng = workers(n_jobs), generator(rng)
         self._keep = Keep(() if keep is None else keep).terms
 

@@ -18,7 +18,10 @@ def predict(
     counts: bool,
 ) -> Floats:
     """Means, sds, intervals and the errors of the means: of the counts, or of their mean."""
-    (values, members), found = posterior.thinned(len(functions)), np.full((len(functions), 5), np.nan)
+    (values, members), found = (
+        posterior.thinned(len(functions)),
+        np.full((len(functions), 5), np.nan),
+    )
     for rows in blocks(len(functions), len(members), 2**17):
         own, eta = likelihood.rows((rows, None)), np.ascontiguousarray(functions[rows] @ values.T)
         means = own.mean(eta)

@@ -83,6 +83,3 @@ class ProjectedRegression(DrawnRegression):
                 normals = TMixtures(centres, scales, np.full(COMPONENTS, 1e9))
                 values[rows, 2:] = normals.interval((1 - level) / 2, np.ones(len(centres)))
         return values
-
-    def _describe_prior(self) -> str:
-        return self.full.prior.describe()

@@ -3,7 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from oneprior.analyses.regression.checks import refuse_columns, refuse_kept
+from oneprior.analyses.regression.checks import (
+    refuse_columns,
+    refuse_constant_response,
+    refuse_family,
+    refuse_kept,
+)
 from oneprior.analyses.regression.posterior import Posterior
 from oneprior.analyses.regression.result import LinearRegression, Regression
 from oneprior.call import recorded
@@ -11,18 +16,16 @@ from oneprior.data.design import Design
 from oneprior.data.formula import Formula
 from oneprior.data.frames import as_frame
 from oneprior.effort import Seed
-from oneprior.errors import OnePriorError, unknown
 from oneprior.families.linear.family import Linear
 from oneprior.model import Model
 from oneprior.priors import NormalInverseGamma, Prior, ZellnerSiow
 from oneprior.rules import KL, Rule, as_rule
-from oneprior.search.enumeration import Enumeration
+from oneprior.search.linear.enumeration import Enumeration
 from oneprior.search.plan import Plan
 from oneprior.search.space import Space, free_terms, refuse_many_terms
 
 DEFAULT_PRIOR = ZellnerSiow()
 QUICK = 2**30  # models, which take some seconds to enumerate
-FAMILIES = ["gaussian", "binomial", "poisson"]
 
 
 @recorded
@@ -88,8 +91,7 @@ def regression(
     >>> fit.inclusion.nlargest(2).round(3).to_dict()
     {'Ineq': 0.996, 'Ed': 0.971}
     """
-    if not isinstance(family, str) or family not in FAMILIES:
-        raise unknown("family", family, FAMILIES)
+    refuse_family(family, {"link": link, "trials": trials, "offset": offset})
     plan = Plan(
         model_prior=model_prior,
         keep=keep,
@@ -99,16 +101,12 @@ def regression(
         n_jobs=n_jobs,
         rng=rng,
     )
-    frame, extras = as_frame(data), {"link": link, "trials": trials, "offset": offset}
+    frame = as_frame(data)
     if family != "gaussian":
         from oneprior.analyses import glm  # which a linear regression should not wait for
 
         counts = glm.read_counts(formula, frame, family, link, trials, offset)
         return glm.fit(counts, prior, as_rule(rule or "condition"), plan)
-    if given := [name for name, value in extras.items() if value is not None]:
-        raise OnePriorError(
-            f'A linear regression takes no {given[0]}. Add family="binomial" or "poisson".'
-        )
     return _linear(Formula(formula, frame.columns), frame, prior, as_rule(rule or "jeffreys"), plan)
 
 
@@ -123,9 +121,7 @@ def _linear(parsed: Formula, frame: Any, prior: Prior, rule: Rule, plan: Plan) -
     full = Model(linear, prior, data=linear.observe(design.y))
     *constants, level = full.data.scatter.constant
     refuse_columns(design, constants)
-    if level:
-        name = parsed.label(parsed.response)
-        raise OnePriorError(f"The response {name!r} is constant, so there is nothing to explain.")
+    refuse_constant_response(design, level)
 
     widths = {term: len(columns) for term, columns in design.terms.items()}
     if rule == KL and isinstance(prior, NormalInverseGamma):  # which has no closed form
@@ -149,7 +145,7 @@ def _linear(parsed: Formula, frame: Any, prior: Prior, rule: Rule, plan: Plan) -
     else:
         if subsets.unbounded:
             full.evidence()  # refuses an exact fit, which the chains might miss
-        from oneprior.search import sampling  # loads Numba
+        from oneprior.search.linear import sampling  # loads Numba
 
         search = sampling.Sampling(space, subsets, plan)
     posterior = Posterior(search, ordered.positions(linear.columns), plan.rng)

@@ -9,10 +9,10 @@ from scipy import sparse
 
 from oneprior.numerics import Floats, Ints
 from oneprior.numerics.t_mixtures import TMixtures
-from oneprior.search.enumeration import Enumeration
+from oneprior.search.linear.enumeration import Enumeration
 
 if TYPE_CHECKING:
-    from oneprior.search.sampling import Sampling
+    from oneprior.search.linear.sampling import Sampling
 
 TOLERANCE = 0.004  # of an interval's width, for the standard error of either end
 DRAWS = (2**8, 2**10, 2**12, 2**14, 2**16, 2**18)  # tried in turn

@@ -2,20 +2,20 @@
 
 from abc import abstractmethod
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from oneprior.analyses.regression import wording
+from oneprior.analyses.regression.checks import interval_level
 from oneprior.analyses.regression.posterior import Posterior
 from oneprior.analyses.terms import TermComparison, Terms
 from oneprior.comparison import SHOWN
 from oneprior.data.design import Design
 from oneprior.data.frames import as_frame
 from oneprior.effort import Seed, generator
-from oneprior.errors import OnePriorError, number
+from oneprior.errors import whole
 from oneprior.families.linear.family import INTERCEPT, Linear
 from oneprior.model import Model
 from oneprior.numerics import Floats
@@ -52,7 +52,7 @@ class Regression(TermComparison):
 
     def intervals(self, level: float = 0.95) -> pd.DataFrame:
         """Each coefficient's central interval, and the standard error of its ends."""
-        ends = self._intervals(_level(level))
+        ends = self._intervals(interval_level(level))
         return pd.DataFrame(ends, index=self._column_index, columns=["lower", "upper", "error"])
 
     def predict(self, data: Any, level: float | None = 0.95) -> pd.DataFrame:
@@ -66,16 +66,14 @@ class Regression(TermComparison):
         matrix = self._design.matrix(frame)
         complete = ~np.isnan(matrix[:, 0])
         functions = np.pad(matrix[complete], ((0, 0), (1, 0)), constant_values=1)
-        level = None if level is None else _level(level)
+        level = None if level is None else interval_level(level)
         values = np.full((len(frame), 5), np.nan)
         values[complete] = self._predict(frame[complete], functions, level)
         return pd.DataFrame(values, frame.index, ["mean", "sd", "lower", "upper", "error"])
 
     def draws(self, size: int = 1000, rng: Seed = None) -> pd.DataFrame:
         """Draws of the coefficients over all the models, and last a linear regression's `sigma`."""
-        if not isinstance(size, Integral) or size < 1:
-            raise OnePriorError(f"size must be a whole number of draws, at least 1, not {size!r}.")
-        values = self._draws(int(size), generator(rng))
+        values = self._draws(whole("size", size, 1), generator(rng))
         return pd.DataFrame(values, columns=[*self._column_index, "sigma"][: values.shape[1]])
 
     @abstractmethod
@@ -131,8 +129,8 @@ class Regression(TermComparison):
             "coefficients": self._coefficients(level).to_dict("index"),
         }
 
-    @abstractmethod
-    def _describe_prior(self) -> str: ...
+    def _describe_prior(self) -> str:
+        return self.full.prior.describe()
 
     @property
     def _columns(self) -> Linear:
@@ -187,10 +185,3 @@ class LinearRegression(Regression):
 
     def _draws(self, size: int, rng: np.random.Generator) -> Floats:
         return self._posterior.draws(size, rng)
-
-    def _describe_prior(self) -> str:
-        return self.full.prior.describe()
-
-
-def _level(level: float) -> float:
-    return number("The level of an interval", level, above=0, below=1)

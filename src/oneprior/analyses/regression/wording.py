@@ -39,7 +39,7 @@ def facts(design: Design, prior: str, rule: Rule, search: Searched) -> list[tupl
     kept = f"; each keeps {model_name(search.space.kept)}" if search.space.kept else ""
     margins = "; interactions only with their margins" if any(search.space.below) else ""
     return [
-        ("Data", f"{design.n:,} rows, {_count(len(design.terms), 'term')}"),
+        ("Data", f"{design.n:,} rows, {counted(len(design.terms), 'term')}"),
         ("Prior", prior),
         ("Rule", f"{rule}: {rule.meaning}"),
         ("Model prior", str(search.model_prior)),
@@ -51,13 +51,13 @@ def notes(design: Design, columns: Linear, search: Searched) -> list[str]:
     space, found = search.space, []
     if design.left_out:
         found.append(
-            f"Every model leaves out {_count(design.left_out, 'row')} with missing values in "
+            f"Every model leaves out {counted(design.left_out, 'row')} with missing values in "
             f"{listing(design.missing)}."
         )
     crowded = design.n - 2 == space.largest < sum(space.widths)
     if crowded:
         found.append(
-            f"Subsets of more than {_count(space.largest, 'column')} leave no residual degree of "
+            f"Subsets of more than {counted(space.largest, 'column')} leave no residual degree of "
             "freedom and get no weight."
         )
     found += search.notes
@@ -88,8 +88,7 @@ def terms_table(
 
     def estimates(column: str) -> list[str]:
         mean, sd = coefficients.loc[column, ["mean", "sd"]]
-        # Enough digits to show a precise coefficient's uncertainty.
-        digits = 4 if not 0 < sd < abs(mean) / 100 else min(12, 2 + int(math.log10(abs(mean) / sd)))
+        digits = digits_for(mean, sd)
         cells = (f"{coefficients.loc[column, c]:.{4 if c == 'sd' else digits}g}" for c in shown)
         return ["none" if cell == "nan" else cell for cell in cells]
 
@@ -113,5 +112,10 @@ def terms_table(
     return Table(caption, ["term", "inclusion", "inclusion BF", *shown], rows)
 
 
-def _count(number: int, noun: str) -> str:
+def digits_for(mean: float, sd: float) -> int:
+    """Enough to show a precise coefficient's uncertainty."""
+    return min(12, 2 + int(math.log10(abs(mean) / sd))) if 0 < sd < abs(mean) / 100 else 4
+
+
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,7 +1,6 @@
 """From a formula and a frame to a validated path of submodels."""
 
 from collections.abc import Callable, Iterable
-from numbers import Integral
 from typing import Any
 
 import pandas as pd
@@ -13,7 +12,7 @@ from oneprior.analyses.select.validation import Validation
 from oneprior.call import recorded
 from oneprior.data.frames import as_frame
 from oneprior.effort import Seed, generator
-from oneprior.errors import OnePriorError, unknown
+from oneprior.errors import OnePriorError, unknown, whole
 from oneprior.priors import Prior
 
 METHODS = ["auto", "loo", "kfold"]
@@ -79,13 +78,13 @@ def select(
     """
     if not isinstance(method, str) or method not in METHODS:
         raise unknown("method", method, METHODS)
-    _whole("folds", folds, 2)
+    whole("folds", folds, 2)
     random = generator(rng)
     problem = Problem(
         formula, as_frame(data), family, keep, link=link, trials=trials, offset=offset
     )
     if max_size is not None:
-        _whole("max_size", max_size, len(problem.projector.terms.kept))
+        whole("max_size", max_size, len(problem.projector.terms.kept))
 
     if draws is None:
         if refit is not None:
@@ -102,8 +101,3 @@ def select(
         problem.projector, inward, posterior.refit, method, folds, random, thrifty=posterior.costly
     )
     return Selection(problem, posterior, validation, max_size, validate_search)
-
-
-def _whole(name: str, value: object, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise OnePriorError(f"{name} must be a whole number, at least {least}, not {value!r}.")

@@ -7,18 +7,21 @@ import numpy as np
 import pandas as pd
 
 from oneprior.analyses.glm.reading import Counts, read_counts
+from oneprior.analyses.regression.checks import (
+    refuse_columns,
+    refuse_constant_response,
+    refuse_family,
+)
 from oneprior.analyses.select.forward import Terms
 from oneprior.analyses.select.gaussian import Gaussian
 from oneprior.analyses.select.generalised import Generalised
 from oneprior.analyses.select.projector import Projector
-from oneprior.data.design import Design, constant
+from oneprior.data.design import Design
 from oneprior.data.formula import Formula, composed
-from oneprior.errors import OnePriorError, listing, unknown
+from oneprior.errors import OnePriorError, listing
 from oneprior.families.linear.family import INTERCEPT
 from oneprior.numerics import Floats, Ints
 from oneprior.search.plan import Plan
-
-FAMILIES = ["gaussian", "binomial", "poisson"]
 
 
 class Problem:
@@ -32,18 +35,13 @@ class Problem:
         keep: str | Iterable[str] | None,
         **extras: Any,
     ) -> None:
-        if not isinstance(family, str) or family not in FAMILIES:
-            raise unknown("family", family, FAMILIES)
+        refuse_family(family, extras)
         self.formula, self.family = formula, family
         self.frame = frame if frame.index.is_unique else frame.reset_index(drop=True)
         self.counts: Counts | None = None
         if family != "gaussian":
             self.counts = read_counts(formula, self.frame, family, **extras)
             self.design, self.y = self.counts.design, self.counts.y
-        elif given := [name for name, value in extras.items() if value is not None]:
-            raise OnePriorError(
-                f'A linear regression takes no {given[0]}. Add family="binomial" or "poisson".'
-            )
         else:
             self.design = Design(Formula(formula, frame.columns), self.frame)
             self.y = self.design.y
@@ -53,7 +51,8 @@ class Problem:
         self.columns = [INTERCEPT, *self.design.columns]
         self.x = np.column_stack(list(self.design.columns.values()))
         margins = {term: parsed.margins(term) for term in parsed.terms}
-        self._refuse_constants(term for term in margins if not margins[term])
+        refuse_columns(self.design, np.ptp(self.x, axis=0) == 0)
+        refuse_constant_response(self.design, not self.counts and not np.ptp(self.y))
         widths = {term: len(columns) for term, columns in self.design.terms.items()}
         kept = Plan(model_prior="uniform", keep=keep).kept(parsed.find, margins)
         terms = Terms(widths, margins, kept)
@@ -79,16 +78,3 @@ class Problem:
             )
         matrix = self.design.matrix(pd.concat([frame, spare], axis=1))
         return np.pad(matrix, ((0, 0), (1, 0)), constant_values=1)[:, columns]
-
-    def _refuse_constants(self, terms: Iterable[str]) -> None:
-        for term in terms:
-            if not any(np.ptp(self.design.columns[name]) for name in self.design.terms[term]):
-                raise constant(term)
-        if not self.counts and not np.ptp(self.y):
-            raise OnePriorError(
-                f"The response {self.response!r} is constant, so there is nothing to explain."
-            )
-        if INTERCEPT in self.design.columns:
-            raise OnePriorError(
-                f"The name {INTERCEPT!r} is taken by the intercept. Rename the column."
-            )

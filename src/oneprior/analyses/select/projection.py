@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from oneprior.analyses.regression.checks import interval_level
 from oneprior.analyses.select import wording
 from oneprior.analyses.select.draws import SIGMA
 from oneprior.analyses.select.problem import Problem
 from oneprior.analyses.select.projector import Draws, batches
 from oneprior.data.frames import as_frame
-from oneprior.errors import number
 from oneprior.numerics import Floats, Ints
 from oneprior.numerics.t_mixtures import TMixtures
 from oneprior.result import Result
@@ -111,10 +111,7 @@ class Projection(Result):
     def _noisy(self, means: Floats, tail: float) -> Floats:
         scales = np.broadcast_to(self._draws.sigma, means.shape)
         mixtures = TMixtures(means, scales, np.full(means.shape[1], NORMAL))
-        (lower, below), (upper, above) = (
-            mixtures.quantile(np.full(len(means), level)) for level in (tail, 1 - tail)
-        )
-        return np.column_stack([lower, upper, np.maximum(below, above)])
+        return mixtures.interval(tail, np.ones(len(means)))
 
 
 def _central(draws: Floats, tail: float) -> Floats:
@@ -126,4 +123,4 @@ def _central(draws: Floats, tail: float) -> Floats:
 
 
 def _tail(level: float) -> float:
-    return (1 - number("The level of an interval", level, above=0, below=1)) / 2
+    return (1 - interval_level(level)) / 2

@@ -1,12 +1,11 @@
 """A selection in words and tables."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from oneprior.analyses.regression.wording import model_name
+from oneprior.analyses.regression.wording import counted, digits_for, model_name
 from oneprior.analyses.select.problem import Problem
 from oneprior.analyses.select.reference import Reference
 from oneprior.analyses.select.validation import Validation
@@ -18,12 +17,12 @@ def facts(
     problem: Problem, reference: Reference, validation: Validation, searched: bool
 ) -> list[tuple[str, str]]:
     design, counts, terms = problem.design, problem.counts, problem.projector.terms
-    data = f"{design.n:,} rows, {_count(len(design.terms), 'term')}; "
+    data = f"{design.n:,} rows, {counted(len(design.terms), 'term')}; "
     data += f"{counts.likelihood.title} regression" if counts else "linear regression"
     if counts and counts.success is not None:
         data += f", in which {counts.success!r} is a success"
     if design.left_out:
-        data += f"; {_count(design.left_out, 'row')} left out, with missing values in "
+        data += f"; {counted(design.left_out, 'row')} left out, with missing values in "
         data += listing(design.missing)
     search = "forward, adding the term that comes nearest to the reference's fitted means"
     if len(terms.kept):
@@ -51,7 +50,7 @@ def warnings(reference: Reference, validation: Validation, short: int | None) ->
         found.append("The fit of the reference did not pass its own checks.")
     if validation.doubtful:
         found.append(
-            f"Pareto k is above {validation.limit:.2f} in {_count(validation.doubtful, 'row')}, "
+            f"Pareto k is above {validation.limit:.2f} in {counted(validation.doubtful, 'row')}, "
             "where importance sampling flatters every model. Give more draws, or refit= so that "
             "those rows can be held out."
         )
@@ -91,8 +90,7 @@ def path_table(table: pd.DataFrame, suggested: int, reference: float) -> Table:
 def coefficient_table(terms: Sequence[str], estimates: pd.DataFrame, level: float) -> Table:
     rows = []
     for name, mean, sd, lower, upper, _ in estimates.itertuples():
-        # Enough digits to show a precise coefficient's uncertainty.
-        digits = min(12, 2 + int(math.log10(abs(mean) / sd))) if 0 < sd < abs(mean) / 100 else 4
+        digits = digits_for(mean, sd)
         mean, lower, upper = (f"{value:.{digits}g}" for value in (mean, lower, upper))
         rows.append([name, mean, f"{sd:.3g}", lower, upper])
     caption = f"The posterior projected on {model_name(terms)}, with {100 * level:g}% intervals"
@@ -106,11 +104,7 @@ def _folds(validation: Validation, n: int) -> str:
     text += f" by Pareto-smoothed importance sampling (largest k {validation.pareto_k.max():.2f})"
     if validation.refitted:
         text += (
-            f", and {_count(validation.refits, 'refit')} for the "
-            f"{_count(validation.refitted, 'row')} with k above {validation.limit:.2f}"
+            f", and {counted(validation.refits, 'refit')} for the "
+            f"{counted(validation.refitted, 'row')} with k above {validation.limit:.2f}"
         )
     return text
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,6 +1,7 @@
 """The calls that differ from a result's own in one choice."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cache, partial
 from numbers import Real
@@ -23,6 +24,7 @@ from oneprior.rules import JEFFREYS, KL, NAMED, Rule, as_rule
 from oneprior.search.model_priors import ModelPrior
 
 SCALE, RULE, MODEL_PRIOR = "scale", "rule", "model prior"
+SAMPLED = 0.01  # the error of an inclusion probability
 SLOW_MODELS = 4
 
 
@@ -36,6 +38,10 @@ class Variation(NamedTuple):
 
 
 def variations(result: Any, factors: Sequence[float]) -> Iterator[Variation]:
+    if isinstance(result, Regression) and result.method == "sample":
+        result = copy(result)  # reruns need only tell which side of 1/2 each term is on
+        tolerance = max(result.call.arguments["tolerance"] or 0, SAMPLED)
+        result.call = result.call._replace(kwargs=result.call.kwargs | {"tolerance": tolerance})
     for factor in factors:
         if found := _rescaled(result, factor):
             yield Variation(SCALE, factor, *found)

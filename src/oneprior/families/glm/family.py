@@ -12,7 +12,7 @@ from oneprior.errors import OnePriorError, listing
 from oneprior.estimate import Estimate
 from oneprior.families.base import Family
 from oneprior.families.glm.counts import check_counts, check_trials, per_row
-from oneprior.families.glm.importance import Importance
+from oneprior.families.glm.importance import WIDEST, Importance
 from oneprior.families.glm.likelihoods import likelihood_named
 from oneprior.families.glm.problem import Problem
 from oneprior.families.linear.family import INTERCEPT, Linear
@@ -182,7 +182,14 @@ class GLM(Family):
     def draws(self, prior: Prior, data: Any, size: int, rng: Seed = None) -> Floats:
         """Posterior draws [draw, coefficient] of equal weight, resampled from `integral`'s."""
         effort = Effort(tolerance=0.004, seed=rng)
-        return self.integral(prior, data, effort, 4 * size).equal(size, effort.rng)
+        found = self.integral(prior, data, effort, 4 * size)
+        if not found.estimate.reliable and len(self.linear.columns) >= WIDEST:
+            raise OnePriorError(
+                f"With {len(self.linear.columns):,} columns and {self.linear.n:,} rows the "
+                "posterior is far from normal, and the limit for drawing from such a one is "
+                f"{WIDEST - 1} columns. Average over the submodels, or use your own sampler."
+            )
+        return found.equal(size, effort.rng)
 
     def _picked(self, prior: Prior, family: "GLM") -> Prior:
         """The prior with its coefficients picked and ordered as in that family."""

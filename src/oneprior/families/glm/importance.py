@@ -21,6 +21,7 @@ TOLERANCE = 4e-4  # the standard error of a log evidence to aim for
 BUDGET = 2**26  # rows times pairs of draws, to spend at most on that
 PATIENT = 64  # times that, for a tolerance that the caller has stated
 SKEWED = 0.6  # the spread of the departures from a quadratic beyond which it will not serve
+WIDEST = 128  # coefficients, to which another proposal can be fitted in good time
 ENOUGH = 24  # effective pairs of draws, below which an error cannot be trusted
 
 
@@ -46,7 +47,9 @@ class Importance:
             logs = np.clip(logs - np.log(draws.controls + 1e-300), -50, 50)
             spreads[which] = np.sqrt(np.mean(draws.controls * logs**2, axis=1))
             self._add(which, draws)
-        self.skewed = np.flatnonzero(~(spreads < SKEWED))
+        rough = ~(spreads < SKEWED)
+        self.skewed = np.flatnonzero(rough & (self._size <= WIDEST))
+        self._stranded = rough & (self._size > WIDEST)  # with a proposal that does not serve
         if len(self.skewed):
             modes = modes.take(self.skewed)
             likelihood = Thinned(problem, modes, targets[self.skewed] / 2)
@@ -78,7 +81,11 @@ class Importance:
             wanted[(shortfalls <= 1) | (wanted < 0)] = 0
             if not wanted.any():
                 errors = np.hypot(errors, self._likelihood.errors(pairs / self.pairs))
-                return self._units + np.log(ratios), errors, w**2 >= ENOUGH * ww
+                sound = w**2 >= ENOUGH * ww
+                errors[self._stranded & ~sound] += (
+                    self._size / 8
+                )  # the weights that count are unseen
+                return self._units + np.log(ratios), errors, sound
 
     def improve(self, exacting: Flags) -> None:
         """Fit these models' proposals more closely, where they were fitted at all."""

@@ -9,9 +9,9 @@ from oneprior.families.glm.working import Working
 from oneprior.numerics.weights import resample
 from oneprior.search.base import flags_of
 from oneprior.search.glm.scorer import Scorer
+from oneprior.search.linear.tempered import VISITS, Tempered
 from oneprior.search.plan import Plan
 from oneprior.search.space import Space
-from oneprior.search.tempered import VISITS, Tempered
 
 ROUNDS = 6
 PROBES = 48  # visits that are fitted in each

@@ -75,7 +75,13 @@ class Sampling(Sampled):
         screened = np.where(screened > -np.inf, screened, screened.max() - 1e3)
         times = np.bincount(visited.which, visited.weights)
         self._refined = refined = refine(
-            scorer, self.terms, inside, screened, np.log(times) - rough, plan, 0.3 * max(tolerance, run.worst)
+            scorer,
+            self.terms,
+            inside,
+            screened,
+            np.log(times) - rough,
+            plan,
+            0.3 * max(tolerance, run.worst),
         )
         self._reweight(inside, np.exp(np.clip(refined.log_posteriors - np.log(times), -300, 300)))
         self._log_gap = float(log_sum(refined.found.logs - rough + np.log(times)))  # on average

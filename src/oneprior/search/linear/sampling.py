@@ -11,14 +11,14 @@ from oneprior.numerics import Ints
 from oneprior.search.base import chosen, share, widened
 from oneprior.search.census import prior_mass
 from oneprior.search.chains import TOLERANCE, WARM_UP, run_chains
-from oneprior.search.mixture import Mixture
+from oneprior.search.linear.mixture import Mixture
+from oneprior.search.linear.tempered import STRETCH, Tempered
 from oneprior.search.plan import Plan
 from oneprior.search.sampled import Sampled
 from oneprior.search.saturation import NEGLIGIBLE, Leap, Saturation
 from oneprior.search.space import Space
-from oneprior.search.tempered import STRETCH, Tempered
 
-MOST_STEPS = 2**22  # of a chain among a few dozen terms, at the default tolerance or a looser one
+MOST_STEPS = 2**22  # of a chain among a few dozen terms, at the default tolerance
 PATIENCE = 1 / 6  # the share of those that is spent on a tolerance that is out of reach
 FAIR = 0.01  # the error that will do then, if the caller has stated none
 LEAPING = 128  # rows; with more, chains would hardly move among the models that saturate them
@@ -37,7 +37,7 @@ class Sampling(Sampled):
         if subsets.baseline and space.largest == subsets.n - 2:
             saturation = Saturation(space, plan.model_prior.log_probabilities(len(space.free)))
             first = self._scout(saturation, first, plan.rng)
-        most = int(MOST_STEPS * max(1, TOLERANCE / (plan.tolerance or TOLERANCE)) ** 2)
+        most = int(MOST_STEPS * max(1 / 2, TOLERANCE / (plan.tolerance or TOLERANCE)) ** 2)
         warm_up = 1 / 4 if sampler.leap else WARM_UP
         run = run_chains(sampler, plan, first=first, most=most, warm_up=warm_up, patience=PATIENCE)
         seed = int(plan.rng.integers(2**63))

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from oneprior.numerics import Floats, Ints
-from oneprior.search.kernel import DEAD, Nodes, Table
-from oneprior.search.walk import Visitor, Walk
+from oneprior.search.linear.kernel import DEAD, Nodes, Table
+from oneprior.search.linear.walk import Visitor, Walk
 
 
 class Weigher(Visitor):

@@ -10,8 +10,8 @@ from collections.abc import Callable
 import numpy as np
 
 from oneprior.numerics import Floats, Ints
-from oneprior.search.kernel import ONE_BITS, Table
-from oneprior.search.lanes import DEGREE
+from oneprior.search.linear.kernel import ONE_BITS, Table
+from oneprior.search.linear.lanes import DEGREE
 
 NODES = np.cos(np.pi * (np.arange(DEGREE + 1) + 0.5) / (DEGREE + 1)) / 2  # Chebyshev's
 EDGE = -0.5  # where interpolation at those nodes is at its worst

@@ -9,15 +9,15 @@ import numpy as np
 from oneprior.estimate import Estimate
 from oneprior.families.linear.subsets import Subsets
 from oneprior.numerics import Floats, Ints
-from oneprior.search.average import Average
 from oneprior.search.base import Search, Weighed
-from oneprior.search.kernel import Table
+from oneprior.search.linear.average import Average
+from oneprior.search.linear.draws import Draws
+from oneprior.search.linear.kernel import Table
+from oneprior.search.linear.survey import Survey
+from oneprior.search.linear.tables import tabulate
+from oneprior.search.linear.walk import Walk
 from oneprior.search.model_priors import ModelPrior
-from oneprior.search.sample import Sample
 from oneprior.search.space import Space
-from oneprior.search.survey import Survey
-from oneprior.search.tables import tabulate
-from oneprior.search.walk import Walk
 
 
 class Enumeration(Search):
@@ -115,7 +115,7 @@ class Enumeration(Search):
     def sample(self, size: int, rng: np.random.Generator) -> Ints:
         """About `size` subsets from the posterior, in random order."""
         log_total = self.posterior.log_total
-        return Sample(self._walk, self._scores, self._log_priors, log_total, size, rng).masks
+        return Draws(self._walk, self._scores, self._log_priors, log_total, size, rng).masks
 
     def columns(self, masks: Ints) -> Ints:
         """A row of columns for each of these subsets, padded with −1."""

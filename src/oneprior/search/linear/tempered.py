@@ -19,13 +19,13 @@ from oneprior.numerics.triangles import beyond, triangle
 from oneprior.search.base import Flags, share
 from oneprior.search.chains import Batch, Visit
 from oneprior.search.controls import Stretches
-from oneprior.search.flips import LANES, TEMPER, Block, Clock, Record, hop
-from oneprior.search.kernel import Table
+from oneprior.search.linear.flips import LANES, TEMPER, Block, Clock, Record, hop
+from oneprior.search.linear.kernel import Table
+from oneprior.search.linear.scan import Scan
+from oneprior.search.linear.tables import look_up, tabulate
 from oneprior.search.model_priors import ModelPrior
 from oneprior.search.saturation import Leap
-from oneprior.search.scan import Scan
 from oneprior.search.space import Space
-from oneprior.search.tables import look_up, tabulate
 
 WHOLE = 96  # columns that are best taken as one block
 GUESTS = 40  # columns in a block beside the model's own, on average and at least

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from oneprior.numerics import Floats, Ints
-from oneprior.search.kernel import TINY, Nodes, Table
-from oneprior.search.walk import Visitor, Walk
+from oneprior.search.linear.kernel import TINY, Nodes, Table
+from oneprior.search.linear.walk import Visitor, Walk
 
 
 class Average(Visitor):

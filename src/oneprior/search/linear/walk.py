@@ -16,8 +16,9 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from oneprior.numerics import Floats, Ints
-from oneprior.search import kernel, parallel
-from oneprior.search.kernel import DEAD, TINY, Nodes, Tree
+from oneprior.search import parallel
+from oneprior.search.linear import kernel
+from oneprior.search.linear.kernel import DEAD, TINY, Nodes, Tree
 from oneprior.search.progress import progress
 from oneprior.search.space import Space
 
@@ -67,7 +68,7 @@ class Walk:
         self.space, self.threads = space, threads
         earlier = (1 << np.arange(space.levels)) - 1
         self.tree = Tree(
-            edges=np.cumsum([0, *space.widths], dtype=np.int64),
+            edges=space.edges,
             needs=np.array(space.below, dtype=np.int64) & earlier,
             needed_by=np.array([1, *space.above[1:]], dtype=np.int64),
             floors=_reachable(floors, sheets[0]) ** 2,
@@ -89,7 +90,7 @@ class Walk:
 
     @property
     def kernel(self) -> Any:
-        return import_module("oneprior.search.compiled").KERNEL if self._compiled else kernel
+        return import_module("oneprior.search.linear.compiled").KERNEL if self._compiled else kernel
 
     def order(self, level: int) -> int:
         """The columns that remain at this level, the response included."""

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba.extending import intrinsic, overload
 
 from oneprior.numerics.jit import OPTIONS, jit
-from oneprior.search import kernel, lanes
+from oneprior.search.linear import kernel, lanes
 
 
 @intrinsic

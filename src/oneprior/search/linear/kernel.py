@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oneprior.numerics import Floats, Ints
-from oneprior.search.lanes import (
+from oneprior.search.linear.lanes import (
     as_bits,
     as_float,
     as_index,

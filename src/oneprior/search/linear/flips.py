@@ -17,7 +17,7 @@ import numpy as np
 from oneprior.numerics import Floats, Ints
 from oneprior.numerics.jit import jit
 from oneprior.search.base import Flags
-from oneprior.search.kernel import ONE_BITS, ZERO, Table
+from oneprior.search.linear.kernel import ONE_BITS, ZERO, Table
 
 TEMPER = 0.05  # the rate of even the least promising flip, beside 1 for dropping a term
 FAR = 300.0  # log odds beyond which a probability is summed as a logarithm

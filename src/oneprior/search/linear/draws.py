@@ -6,12 +6,12 @@ import numpy as np
 
 from oneprior.numerics import Floats, Ints
 from oneprior.numerics.logspace import log_sum
-from oneprior.search.kernel import Table
-from oneprior.search.survey import Weigher
-from oneprior.search.walk import Walk
+from oneprior.search.linear.kernel import Table
+from oneprior.search.linear.survey import Weigher
+from oneprior.search.linear.walk import Walk
 
 
-class Sample(Weigher):
+class Draws(Weigher):
     """Walks at once. `masks` then holds about `size` draws, in random order."""
 
     label = "Drawing models"

@@ -1,0 +1,1 @@
+"""Searching the subsets of a linear regression: all of them, or by Markov chains."""
