@@ -45,3 +45,12 @@ def test_the_error_of_a_simulation_is_honest():
         for seed in range(200)
     ]
     assert 0.91 < np.mean([abs(row.compelling - exact) < 2 * row.error for row in rows]) < 0.99
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [({"n": 10**7}, "9,999,981 looks"), ({"n": 50, "draws": 10**10}, "at most 10,000,000")],
+)
+def test_a_vast_simulation_is_refused(options, words):
+    with pytest.raises(op.OnePriorError, match=words):
+        op.design_analysis(0.5, n_min=20, **options)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 DESIGNS = ("two-sample", "one-sample", "paired")
+MOST_LOOKS, MOST_DRAWS = 10**5, 10**7
 REACH = 20.0  # critical values are sought as sinh(u), with |u| below this
 
 
@@ -98,6 +99,7 @@ def design_analysis(
         raise unknown("design", design, DESIGNS)
     bound = math.log(number("threshold", threshold, above=1))
     ratio, draws = number("ratio", ratio, above=0), _single("draws", draws, least=100)
+    require(draws <= MOST_DRAWS, f"draws may be at most {MOST_DRAWS:,}, not {draws:,}")
     fixed = isinstance(effect, int | float | np.number)
     law = number("effect", effect, above=-math.inf) if fixed else as_law(effect)
     ends = np.unique(count("n", n, least=2, why=FEW))
@@ -105,7 +107,10 @@ def design_analysis(
     if n_min is not None:
         first = _single("n_min", n_min, least=2)
         require(ends >= first, f"n, {{:g}}, must be at least n_min, {first}", ends)
-        looks = np.arange(first, ends[-1] + 1, _single("step", step, least=1))
+        step = _single("step", step, least=1)
+        fault = f"That is {{:,.0f}} looks, and the most is {MOST_LOOKS:,}. Take a larger step"
+        require((many := (ends[-1] - first) // step + 1) <= MOST_LOOKS, fault, many)
+        looks = np.arange(first, ends[-1] + 1, step)
         if len(missed := np.setdiff1d(ends[:-1], looks)):
             raise OnePriorError(f"n = {missed[0]:g} is not a look. Make it n_min plus whole steps.")
         looks = np.union1d(looks, ends)

@@ -56,7 +56,7 @@ class Measure(Drawn):
 
     A `walled` weight is zero beyond some inequality. A `rough` one takes expectations by a rule
     that is not exact, and a `thinned` one drafts them on a sample of the rows. A `light` one
-    costs little more than the stated prior.
+    costs little more than the stated prior. A `sketch` of a costly state serves to find its modes.
     """
 
     title: str
@@ -78,6 +78,7 @@ class Measure(Drawn):
     differentiable: bool = True
     image: "Measure | None" = None
     straight: "Callable[[], Measure | None] | None" = None
+    sketch: Callable[[Any], State] | None = None
     found: Integral | None = None
 
     @classmethod
@@ -119,6 +120,7 @@ class Measure(Drawn):
             "written": None,
             "found": None,
             "straight": None,
+            "sketch": None,
         }
         return replace(self, title=title, stated=self.stated or self, **fresh | changes)
 
@@ -173,7 +175,7 @@ class Measure(Drawn):
             lambda points: value(points, *data),
             self.scatter,
             gradient=slopes if exact and not self.walled else None,
-            guide=slopes if self.walled else None,
+            guide=slopes if self.walled or (self.sketch and self.dim > FEW[False]) else None,
             names=self.axes.owners.tolist(),
             reach=self.axes.reach if self.dim else REAL,
             cost=value.cost(*data),
@@ -201,7 +203,7 @@ class Measure(Drawn):
         """The log weight; and that with its gradient, and a barrier at any walls."""
 
         def log(u: Any, *data: Any, barrier: bool = False) -> Any:
-            state = self.state(u, fineness)
+            state = self.sketch(u) if barrier and self.sketch else self.state(u, fineness)
             total = state.log + (likelihood(state.values, *data) if likelihood else 0)
             total += jnp.log(state.margins).sum() if barrier else 0
             return jnp.where(jnp.any(state.margins <= 0) | (state.log == -jnp.inf), -jnp.inf, total)

@@ -161,15 +161,19 @@ def _straighten(parent: Measure, image: Measure, projected: Measure, way: Map) -
     middle, centre = np.median(straight, axis=0), np.median(points[:, tied], axis=0)
     trend = np.linalg.lstsq(straight - middle, points[:, tied] - centre)[0]
 
+    def whole(w: Any, t: Any) -> Any:
+        return jnp.zeros(parent.dim).at[rest].set(w[size:]).at[tied].set(t)
+
+    def guess(w: Any) -> Any:
+        return centre + (w - middle) @ trend
+
     def backward(w: Any, fineness: Fineness = DRAFT) -> tuple[Any, Any, Any]:
         def tamed(t: Any, u: Any) -> Any:  # Newton's method crawls down an exponential
-            v = jnp.zeros(parent.dim).at[rest].set(w[size:]).at[tied].set(t)
-            return jnp.arcsinh(miss(v, u, fineness) / unit)
+            return jnp.arcsinh(miss(whole(w, t), u, fineness) / unit)
 
-        root, found = solve(lambda t: tamed(t, w[:size]), centre + (w - middle) @ trend)
+        root, found = solve(lambda t: tamed(t, w[:size]), guess(w))
         across, along = map(jnp.linalg.slogdet, jax.jacfwd(tamed, (0, 1))(root, w[:size]))
-        v = jnp.zeros(parent.dim).at[rest].set(w[size:]).at[tied].set(root)
-        return v, found, along[1] - across[1]
+        return whole(w, root), found, along[1] - across[1]
 
     again, found, _ = Batched(backward, parent.dim)(straight)
     if not (found.all() and (abs(again - points) < 1e-5 * scales).all()):
@@ -180,6 +184,10 @@ def _straighten(parent: Measure, image: Measure, projected: Measure, way: Map) -
         there = parent.state(v, fineness)
         values = image.state(w[:size], fineness).values
         return there._replace(values=values, log=jnp.where(found, there.log + log_volume, -jnp.inf))
+
+    def sketch(w: Any) -> State:
+        there = parent.state(whole(w, guess(w)), DRAFT)
+        return there._replace(values=image.state(w[:size], DRAFT).values)
 
     def scatter(noise: Floats) -> Floats:
         points = parent.scatter(noise)
@@ -193,4 +201,5 @@ def _straighten(parent: Measure, image: Measure, projected: Measure, way: Map) -
         scatter=scatter,
         total=projected.total,
         differentiable=False,
+        sketch=sketch,
     )
