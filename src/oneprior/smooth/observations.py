@@ -40,7 +40,7 @@ def log_likelihood(observations: Sequence[Observation]) -> Any:
     total = 0.0
     for _, law, value, weight in observations:
         if isinstance(bare(law), dist.BernoulliLogits) and weight is None:
-            total += _log_logistic(
+            total += _sum_log_expit(
                 jnp.ravel(jnp.broadcast_to(bare(law).logits, law.shape()) * (2 * value - 1))
             )
             continue
@@ -52,7 +52,7 @@ def log_likelihood(observations: Sequence[Observation]) -> Any:
     return total
 
 
-def _log_logistic(x: Any) -> Any:
+def _sum_log_expit(x: Any) -> Any:
     """Σ log expit(x). A logarithm costs far more than the rest, so eight rows share each."""
     x = jnp.pad(x, (0, -len(x) % 8), constant_values=1e3)
     factors = (1 + jnp.exp(jnp.where(x < 0, x, -x))).reshape(8, -1)
