@@ -21,6 +21,14 @@ def simulated(p, n=500):
     return frame.assign(y=1 * (rng.random(n) < chances))
 
 
+def tumours():
+    """Thirty highly correlated columns that nearly separate the outcomes."""
+    from sklearn.datasets import load_breast_cancer
+
+    x, y = load_breast_cancer(return_X_y=True)
+    return pd.DataFrame(x, columns=[f"x{j}" for j in range(30)]).assign(y=y)
+
+
 def fit(frame, **options):
     return op.regression("y ~ .", frame, family="binomial", n_jobs=1, rng=0, **options)
 
@@ -54,13 +62,15 @@ def peer():
 
 
 def sizes():
-    for p in (12, 17, 30, 200):
-        frame, start = simulated(p), time.perf_counter()
+    fit(simulated(5), method="sample")  # loads the kernel
+    shapes = [(8, 3000), (8, 30_000), (12, 500), (17, 500), (30, 500), (200, 500), (30, 30_000)]
+    for frame in [*(simulated(*shape) for shape in shapes), tumours()]:
+        start, (n, p) = time.perf_counter(), frame.drop(columns="y").shape
         found = fit(frame)
         searched = time.perf_counter()
         error = (found.coefficients.eval("mean_error / sd")[:4]).max()
         print(
-            f"| p = {p}, {found.method} | {searched - start:.2g} s, error "
+            f"| {n} by {p}, {found.method} | {searched - start:.2g} s, error "
             f"{found.inclusion_error.max():.1g}, reliable {found.reliable}; coefficients "
             f"{time.perf_counter() - searched:.1g} s, to {error:.1g} sd | | |",
             flush=True,

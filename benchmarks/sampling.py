@@ -1,4 +1,4 @@
-"""Sampled subsets beside BAS: python benchmarks/sampling.py [growth] [wide]"""
+"""Sampled subsets beside BAS: python benchmarks/sampling.py [growth] [wide] [noise]"""
 
 import resource
 import sys
@@ -77,7 +77,27 @@ def wide():
     report("n = 500, p = 10,000", measured, "a minute and 1 GB", met)
 
 
+def noise():
+    """More columns than rows and no signal: the stated errors beside those found."""
+    for n, p, seeds in [(16, 26, 4), (60, 300, 4), (100, 1000, 2), (200, 2000, 2)]:
+        values = np.random.default_rng(p).normal(size=(n, p + 1))
+        frame = pd.DataFrame(values, columns=["y", *(f"x{j}" for j in range(p))])
+        options = {"method": "sample", "n_jobs": 1}
+        runs = [timed(op.regression, "y ~ .", frame, rng=seed, **options) for seed in range(seeds)]
+        found, errors = np.swapaxes([(f.inclusion, f.inclusion_error) for f, _ in runs], 0, 1)
+        if p < 30:
+            scores = (found - op.regression("y ~ .", frame).inclusion.to_numpy()) / errors
+        else:
+            scores = np.diff(found, axis=0) / np.hypot(errors[1:], errors[:-1])
+        print(
+            f"| {n} by {p} | {np.mean([seconds for _, seconds in runs]):.1f} s, largest error "
+            f"{errors.max(axis=1).mean():.2g}, {np.mean(abs(scores) < 2):.0%} within two errors, "
+            f"reliable {runs[0][0].reliable} | | |",
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
     header()
-    for section in sys.argv[1:] or ["growth", "wide"]:
+    for section in sys.argv[1:] or ["growth", "wide", "noise"]:
         globals()[section]()

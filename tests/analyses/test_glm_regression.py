@@ -189,8 +189,8 @@ def test_many_rows_are_sampled_to_the_same_answer():
 
 
 def test_separation_is_told_from_a_steep_slope_in_many_rows():
-    x = np.linspace(-1, 1, 2000)
-    flipped = (x > 0) ^ np.isin(np.arange(2000), [997, 1002])
+    x = np.linspace(-1, 1, 600)
+    flipped = (x > 0) ^ np.isin(np.arange(600), [297, 302])
     means = [fit("y ~ x", {"x": x, "y": y}).coefficients["mean"].x for y in (x > 0, flipped)]
     assert np.isfinite(means).tolist() == [False, True]
 

@@ -153,7 +153,7 @@ class GLM(Family):
         problem = self.problem(prior, data)
         return Importance.alone(problem, problem.basis(), effort)[1]
 
-    def integral(self, prior: Prior, data: Any, effort: Effort, size: int = DRAWS) -> "Integral":
+    def integral(self, prior: Prior, data: Any, effort: Effort) -> "Integral":
         """The evidence, and weighted draws of the coefficients with the intercept first.
 
         Under a g-prior, a column that the earlier ones determine has the coefficient zero.
@@ -174,15 +174,15 @@ class GLM(Family):
             estimate, points, weights = route.integral(problem, columns, len(kept), effort)
         else:
             sampler, estimate = Importance.alone(problem, kept, effort)
-            points, weights = sampler.worth(size)
+            points, weights = sampler.worth(effort.draws or DRAWS)
         draws = np.zeros((len(points), width))
         draws[:, kept] = problem.coefficients(kept, points)
         return Integral(estimate, draws, weights)
 
     def draws(self, prior: Prior, data: Any, size: int, rng: Seed = None) -> Floats:
         """Posterior draws [draw, coefficient] of equal weight, resampled from `integral`'s."""
-        effort = Effort(tolerance=0.004, seed=rng)
-        found = self.integral(prior, data, effort, 4 * size)
+        effort = Effort(tolerance=0.004, seed=rng, draws=4 * size)
+        found = self.integral(prior, data, effort)
         if not found.estimate.reliable and len(self.linear.columns) >= WIDEST:
             raise OnePriorError(
                 f"With {len(self.linear.columns):,} columns and {self.linear.n:,} rows the "

@@ -106,7 +106,9 @@ class Importance:
     def alone(cls, problem: Problem, columns: Ints, effort: Effort) -> tuple[Self, Estimate]:
         """The sampler of a lone model, and its evidence."""
         sampler = cls(problem, columns[None], np.array([effort.tolerance or TOLERANCE]), effort.rng)
-        logs, errors, sound = sampler.evidence(PATIENT if effort.tolerance else 1)
+        logs, errors, sound = sampler.evidence(
+            PATIENT if effort.tolerance and not effort.draws else 1
+        )
         return sampler, Estimate(logs[0], errors[0], METHOD, bool(sound[0]))
 
     def worth(self, size: int) -> tuple[Floats, Floats]:
