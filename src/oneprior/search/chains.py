@@ -21,6 +21,7 @@ from oneprior.search.plan import Plan
 from oneprior.search.progress import progress
 
 TOLERANCE = 0.0025  # of every inclusion probability, unless the caller states another
+FAIR = 0.01  # the error that will do, if the caller has stated none and the usual is out of reach
 R_HAT = 1.01  # the most that chains which have converged may show
 BATCHES = 4  # in a round
 WARM_UP = 1 / 8  # the share of each chain that is discarded, at least
@@ -89,6 +90,11 @@ class Run:
     def worst(self) -> float:
         """The largest error of a probability."""
         return worst(self.masses, self.errors)
+
+    def settle(self, plan: Plan) -> None:
+        """Accept a fair error, unless the caller asked for another."""
+        if plan.tolerance is None and self.tolerance < self.worst <= FAIR:
+            self.tolerance = FAIR
 
     @cached_property
     def r_hat(self) -> float:

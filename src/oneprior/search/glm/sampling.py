@@ -16,7 +16,7 @@ from oneprior.priors import GPrior
 from oneprior.rules import JEFFREYS
 from oneprior.search.base import Flags, Weighed, chosen, flags_of, share, widened, worst
 from oneprior.search.census import prior_mass
-from oneprior.search.chains import Run, run_chains, standard_error
+from oneprior.search.chains import FAIR, Run, run_chains, standard_error
 from oneprior.search.glm.draws import draw
 from oneprior.search.glm.linearised import linearised
 from oneprior.search.glm.refinement import refine
@@ -64,6 +64,7 @@ class Sampling(Sampled):
     ) -> None:
         self.space, self.model_prior, self._scorer = space, plan.model_prior, scorer
         self._threads, tolerance = plan.threads, plan.tolerance or TOLERANCE
+        run.settle(plan)
         prior = partial(self._prior_mass, int(plan.rng.integers(2**63)), columns)
         super().__init__(space.terms, run, null=space.kept, prior=prior, top=plan.top)
         self._walking = walking
@@ -85,7 +86,7 @@ class Sampling(Sampled):
         )
         self._reweight(inside, np.exp(np.clip(refined.log_posteriors - np.log(times), -300, 300)))
         self._log_gap = float(log_sum(refined.found.logs - rough + np.log(times)))  # on average
-        before = self._worst
+        before, allowed = self._worst, 1.5 * plan.tolerance if plan.tolerance else FAIR
         likelihood, n = scorer.problem.likelihood, len(scorer.problem.y)
         if isinstance(likelihood, Binomial) and likelihood.trials.sum() == n <= space.largest + 2:
             # Under a saturating model, every pattern of outcomes is about as likely as any other.
@@ -94,7 +95,7 @@ class Sampling(Sampled):
             seen, self.notes = saturation.seen(visited), saturation.notes(guess)
             errors = saturation.errors(guess - seen, share(self._masses))
             self._errors = widened(self._masses, self._errors, errors)
-        self.reliable = self.reliable and refined.reliable and self._worst < 1.5 * tolerance
+        self.reliable = self.reliable and refined.reliable and self._worst < allowed
         self.hopeless = not run.converged or self._worst > 2 * before  # for any other chains too
 
     def _reweight(self, inside: Flags, ratios: Floats) -> None:

@@ -20,7 +20,6 @@ from oneprior.search.space import Space
 
 MOST_STEPS = 2**22  # of a chain among a few dozen terms, at the default tolerance
 PATIENCE = 1 / 6  # the share of those that is spent on a tolerance that is out of reach
-FAIR = 0.01  # the error that will do then, if the caller has stated none
 LEAPING = 128  # rows; with more, chains would hardly move among the models that saturate them
 SCORE_ERROR = 1e-8  # of a tabulated log evidence
 
@@ -53,8 +52,7 @@ class Sampling(Sampled):
         )
         if saturation:
             self._allow_for(saturation)
-        if plan.tolerance is None and run.tolerance < run.worst <= FAIR:
-            run.tolerance = FAIR
+        run.settle(plan)
         self.reliable = run.converged
 
     def _scout(self, saturation: Saturation, first: int, rng: np.random.Generator) -> int:
