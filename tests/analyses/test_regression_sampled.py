@@ -133,7 +133,7 @@ def test_leaps_alone_give_the_fullest_models_their_weight():
 
 @pytest.mark.parametrize("leaping", [True, False])
 def test_noise_gives_the_weight_to_saturating_models_and_errors_allow_for_it(leaping, monkeypatch):
-    monkeypatch.setattr(sampling, "MOST_STEPS", 2**17)
+    monkeypatch.setattr(sampling, "MOST_STEPS", 2**18)
     monkeypatch.setattr(sampling, "LEAPING", 128 * leaping)
     fit = op.regression("y ~ .", simulated(50, 2000, slopes=(), correlation=0), rng=0)
     assert not fit.reliable

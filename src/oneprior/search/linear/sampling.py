@@ -18,8 +18,7 @@ from oneprior.search.sampled import Sampled
 from oneprior.search.saturation import NEGLIGIBLE, Leap, Saturation
 from oneprior.search.space import Space
 
-MOST_STEPS = 2**22  # of a chain among a few dozen terms, at the default tolerance
-PATIENCE = 1 / 6  # the share of those that is spent on a tolerance that is out of reach
+MOST_STEPS = 2**23  # of a chain among a few dozen terms, at the default tolerance
 LEAPING = 128  # rows; with more, chains would hardly move among the models that saturate them
 SCORE_ERROR = 1e-8  # of a tabulated log evidence
 
@@ -37,8 +36,9 @@ class Sampling(Sampled):
             saturation = Saturation(space, plan.model_prior.log_probabilities(len(space.free)))
             first = self._scout(saturation, first, plan.rng)
         most = int(MOST_STEPS * max(1 / 2, TOLERANCE / (plan.tolerance or TOLERANCE)) ** 2)
-        warm_up = 1 / 4 if sampler.leap else WARM_UP
-        run = run_chains(sampler, plan, first=first, most=most, warm_up=warm_up, patience=PATIENCE)
+        # Errors often fall quickly after a slow start, but not among saturating models.
+        warm_up, patience = (1 / 4, 1 / 12) if sampler.leap else (WARM_UP, 1 / 3)
+        run = run_chains(sampler, plan, first=first, most=most, warm_up=warm_up, patience=patience)
         seed = int(plan.rng.integers(2**63))
         super().__init__(
             space.terms,
@@ -64,7 +64,7 @@ class Sampling(Sampled):
             sampler.leap, first = leap, int(min(2**16, 2**26 / n**2 / leap.share**0.25))
         elif leap.share > NEGLIGIBLE:
             sampler.fullest //= 8  # or some would start beyond the valley, and stay there
-        return min(first, max(int(MOST_STEPS / 8 / seen.cost), 2 * STRETCH))
+        return min(first, max(int(MOST_STEPS / 16 / seen.cost), 2 * STRETCH))
 
     def _allow_for(self, saturation: Saturation) -> None:
         """Widen the errors by what the chains may have missed of the saturating models.
