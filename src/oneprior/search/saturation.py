@@ -49,7 +49,7 @@ class Saturation:
         In them a term is about as likely as any other, whatever it was in the small models.
         """
         usual = min(self.most / len(self.space.free), 0.5)
-        return missed * (missed > NEGLIGIBLE) * np.maximum(inclusion, usual)
+        return np.minimum(missed * (missed > NEGLIGIBLE) * np.maximum(inclusion, usual), 0.5)
 
     def notes(self, share: float) -> list[str]:
         """What a reader should know, if this is roughly their probability."""
