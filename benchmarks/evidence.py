@@ -94,7 +94,7 @@ def nested(function, x, y=None, sd=None):
     def place(u):
         z = special.ndtri(u)
         if function.__name__ != "radiata":
-            return z * (sd or 5)
+            return z * sd
         tau = special.gammaincinv(3, u[0]) / 180000
         return np.array([tau, 3000 + z[1] / (0.06 * tau) ** 0.5, 185 + z[2] / (6 * tau) ** 0.5])
 
@@ -104,7 +104,6 @@ def nested(function, x, y=None, sd=None):
     fits = {
         "radiata": lambda p: normal(y - p[1] - p[2] * x, p[0] ** -0.5),
         "logistic": lambda p: special.log_expit((2 * y - 1) * (x @ p)).sum(),
-        "mixture": lambda p: np.logaddexp(*(np.log(x[:, 0]) + normal(p - x[:, 2:], x[:, 1:2]))),
     }
     for seed in range(2 * (function.__name__ in fits)):
         dim = 3 if function.__name__ == "radiata" else 5

@@ -177,7 +177,9 @@ BY_ROWS = {
     "contingency": lambda d: op.contingency(pd.crosstab(d.arm, d.site)),
     "anova": lambda d: op.anova("y ~ arm * site", d, rng=0),
     "hypotheses, linear": lambda d: op.hypotheses(fit(d), "x0 > x2 > x1", rng=0),
-    "hypotheses, logistic": lambda d: op.hypotheses(fit(d, "ok", family="binomial"), "x0 > x1"),
+    "hypotheses, logistic": lambda d: op.hypotheses(
+        fit(d, "ok", family="binomial", prior=op.priors.Normal(0, 2)), "x0 > x1", rng=0
+    ),
     "regression": fit,
     "regression, intervals and predictions": lambda d: ((f := fit(d)).intervals(), f.predict(d)),
     "regression, KL": lambda d: fit(d, rule="kl"),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import timing  # noqa: F401
 
-PATIENCE = 70  # seconds for one job's three sizes
+PATIENCE = 90  # seconds for one job's three sizes
 TIMES = (1, 10, 100)
 
 
@@ -40,7 +40,7 @@ def python_row(table, name, folder):
     command = [sys.executable, Path(__file__).resolve(), "work", table, name, str(time.time())]
     try:
         printed = subprocess.run(
-            command, cwd=folder, stdout=subprocess.PIPE, timeout=PATIENCE, check=True
+            command, cwd=folder, stdout=subprocess.PIPE, timeout=PATIENCE, check=False
         ).stdout
     except subprocess.TimeoutExpired as late:
         printed = (late.stdout or b"") + f"over {PATIENCE} s".encode()

@@ -212,7 +212,7 @@ class Measure(Drawn):
             climbable = jax.value_and_grad(lambda u, *data: log(u, *data, barrier=True))
             self._compiled[key] = (
                 Batched(log, self.dim, 2**18 if fineness == DRAFT else 0),
-                Batched(climbable, self.dim, 1024 * self.dim),
+                Batched(climbable, self.dim, 2**17),
             )
         return self._compiled[key]
 

@@ -35,7 +35,7 @@ class SampledGraphs(Sampled):
         self, edges: Sequence[str], margins: Margins, log_priors: Floats, plan: Plan
     ) -> None:
         plan, usual = copy.copy(plan), default_tolerance(margins.p)
-        plan.tolerance = plan.tolerance or usual
+        patience, plan.tolerance = 1 if plan.tolerance else 0.1, plan.tolerance or usual
         most = PATIENCE / max(len(edges), 1000) * max(1, usual / plan.tolerance) ** 2
         run = run_chains(
             GraphSampler(margins, log_priors, plan),
@@ -43,6 +43,7 @@ class SampledGraphs(Sampled):
             first=WARM_UP,
             most=int(most),
             chains=CHAINS,
+            patience=patience,
         )
         prior = partial(prior_mass, margins, log_priors, int(plan.rng.integers(2**63)))
         super().__init__(edges, run, null=[], prior=prior, evidence=margins.estimate, top=plan.top)
