@@ -103,7 +103,7 @@ def test_odds_too_long_for_a_sum_keep_their_digits():
 
 @pytest.mark.parametrize("prior", [GPrior(), NormalInverseGamma(0, 9, 3, 3)])
 def test_far_more_columns_than_rows(prior):
-    frame = simulated(80, 200, slopes=(2, -2, 1.5))
+    frame = simulated(80, 400, slopes=(2, -2, 1.5))
     fit = op.regression("y ~ .", frame.assign(twin=frame.x1), prior=prior, tolerance=0.02, rng=0)
     assert (fit.method, fit.reliable) == ("sample", True)
     agree(fit.inclusion.x1, fit.inclusion.twin, 2 * fit.inclusion_error.x1)
